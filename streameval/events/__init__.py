@@ -1,0 +1,1 @@
+"""From bytes and tables to batches of checked events."""
