@@ -1,0 +1,1 @@
+"""Speed, memory and alert quality, measured beside the alternatives: `python -m benchmarks`."""
