@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr
 
-from streameval.config.types import BaselineText, Duration, Many, Section, WindowText
+from streameval.config.types import BaselineText, Duration, Many, Section, Text, WindowText
 from streameval.config.window import Baseline
 
 Condition = Literal["below", "above", "drop", "rise"]
@@ -12,8 +12,8 @@ CONDITIONS: tuple[Condition, ...] = ("below", "above", "drop", "rise")
 
 
 class Rule(Section):
-    name: str
-    metric: str
+    name: Text
+    metric: Text
     window: WindowText
     model: str | None = None
     slice: Many[str] = ()
@@ -28,7 +28,7 @@ class Rule(Section):
     confidence: float = Field(0.999, ge=0, lt=1)
     min_events: int = Field(100, ge=0)
     no_data: Literal["warn", "ignore"] = "warn"
-    severity: str = "warning"
+    severity: Text = "warning"
     labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)
 

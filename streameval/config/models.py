@@ -1,28 +1,28 @@
 """How a model's events are read, kept and judged."""
 
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from streameval.config.types import Duration, Many, Section, WindowText
+from streameval.config.types import Duration, File, Many, Section, Text, WindowText
 from streameval.config.window import Window
 from streameval.times import DAY
 
 DEFAULT_MODEL = "default"
 BINARY_CLASSES = ("negative", "positive")
+BINARY_KEYS = ("positive", "negative", "threshold")
 
 
 class Fields(Section):
     """Where each field is in the data. A field left out is looked for under its own name."""
 
-    model: str | None = None
-    timestamp: str | None = None
-    id: Many[str] | None = None
-    score: str | dict[str, str] | None = None
-    prediction: str | None = None
-    label: str | None = None
-    weight: str | None = None
+    model: Text | None = None
+    timestamp: Text | None = None
+    id: Many[Text] | None = None
+    score: Text | dict[str, Text] | None = None
+    prediction: Text | None = None
+    label: Text | None = None
+    weight: Text | None = None
 
 
 class Join(Section):
@@ -47,12 +47,12 @@ class Model(Section):
     fields: Fields = Fields()
     score_type: Literal["probability", "logit", "raw"] = "probability"
     threshold: float | None = None
-    positive: Many[str] = ()
-    negative: Many[str] = ()
-    classes: tuple[str, ...] = Field((), max_length=100)
-    slices: Many[Many[str]] = ()
+    positive: Many[Text] = ()
+    negative: Many[Text] = ()
+    classes: tuple[Text, ...] = Field((), max_length=100)
+    slices: Many[Many[Text]] = ()
     value: Value | None = None
-    reference: Path | None = None
+    reference: File | None = None
     join: Join = Join()
     bins: int = Field(1024, ge=16, le=65_536)
     slice_bins: int = Field(128, ge=16, le=65_536)

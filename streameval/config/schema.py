@@ -1,24 +1,33 @@
 """The whole config."""
 
+import json
 from functools import cached_property
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import ByteSize, Field, PositiveInt, SecretStr
+from pydantic import ByteSize, Field, PositiveInt, PrivateAttr, SecretStr
 
 from streameval.config.alerts import Receiver, Rule
-from streameval.config.models import Fields, Model
+from streameval.config.models import BINARY_KEYS, Fields, Model
+from streameval.config.origin import ConfigError, Location, Origin
 from streameval.config.sources import AnySource, Source
-from streameval.config.types import Many, Section, WindowText
+from streameval.config.types import File, Many, Section, WindowText
 
 MIB = 1 << 20
 HTTP_SOURCE = "http"
+TOKEN_VARIABLE = "STREAMEVAL_TOKEN"
+
+# Listed by what goes in, so that a new key, which may hold a secret, stays out of the store.
+_STORED: dict[str, Any] = {
+    **dict.fromkeys(("windows", "fields", "defaults", "models", "alerts", "limits"), True),
+    **dict.fromkeys(("timezone", "timestamp_format"), True),
+    "sources": {"__all__": {"type", "name", "path", "brokers", "topics", "group"}},
+}
 
 
 class Limits(Section):
-    max_request_bytes: ByteSize = ByteSize(64 * MIB)
-    max_record_bytes: ByteSize = ByteSize(MIB)
-    max_queue_bytes: ByteSize = ByteSize(128 * MIB)
+    max_request_bytes: ByteSize = Field(ByteSize(64 * MIB), gt=0)
+    max_record_bytes: ByteSize = Field(ByteSize(MIB), gt=0)
+    max_queue_bytes: ByteSize = Field(ByteSize(128 * MIB), gt=0)
     max_nesting: PositiveInt = 64
     max_name_length: PositiveInt = 200
     max_models: PositiveInt = 100
@@ -29,8 +38,8 @@ class Limits(Section):
 
 
 class Tls(Section):
-    cert_file: Path
-    key_file: Path
+    cert_file: File
+    key_file: File
 
 
 class Log(Section):
@@ -55,6 +64,19 @@ class Config(Section):
     tls: Tls | None = None
     external_url: str | None = None
     log: Log = Log()
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    def error(self, location: Location, message: str) -> ConfigError:
+        """An error that names the file, line and key. Quote the user's values with `!r`."""
+        return self._origin.error(location, message)
+
+    def stored(self) -> str:
+        """JSON of what the engine needs to replay its log; no secrets."""
+        return self.model_dump_json(include=_STORED, exclude_unset=True)
+
+    @classmethod
+    def from_stored(cls, text: str) -> Self:
+        return cls.model_validate(json.loads(text))
 
     def model(self, name: str | None) -> Model:
         """The settings of a model, listed or not; of any unlisted one for None."""
@@ -80,6 +102,8 @@ class Config(Section):
 
 def _overlay(base: Model, own: Model) -> Model:
     given = {key: getattr(own, key) for key in own.model_fields_set}
+    if own.classes:  # the defaults of the binary models are not for this one
+        given |= {key: getattr(own, key) for key in BINARY_KEYS}
     for key in ("fields", "join"):
         section = getattr(own, key)
         inner = {name: getattr(section, name) for name in section.model_fields_set}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, SecretStr
 
 from streameval.config.models import Fields
-from streameval.config.types import Many, Section
+from streameval.config.types import Glob, Many, Section, Text
 
 
 class Source(Section):
@@ -22,15 +22,15 @@ class Source(Section):
 
 class FileSource(Source):
     type: Literal["file"]
-    path: str
+    path: Glob
     """A glob, made absolute by the loader."""
 
 
 class KafkaSource(Source):
     type: Literal["kafka"]
-    brokers: Many[str]
-    topics: Many[str]
-    group: str = "streameval"
+    brokers: Many[Text]
+    topics: Many[Text]
+    group: Text = "streameval"
     options: dict[str, SecretStr] = Field(default_factory=dict)
 
 
