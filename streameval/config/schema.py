@@ -35,6 +35,8 @@ class Limits(Section):
     max_series: PositiveInt = 2000
     max_pending: PositiveInt = 10_000_000
     max_connections: PositiveInt = 512
+    max_idempotency_keys: PositiveInt = 1_000_000
+    max_log_bytes: ByteSize = Field(ByteSize(64 * MIB), gt=0)
 
 
 class Tls(Section):
