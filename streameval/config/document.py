@@ -14,6 +14,7 @@ from streameval.config.origin import ConfigError, Location, Origin
 MAX_DEPTH = 20
 MAX_VALUES = 100_000
 MAX_TEXT = 4 << 20
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MERGE = "<<"
@@ -41,6 +42,8 @@ def parse_yaml(data: bytes, origin: Origin) -> object:
 
 def _syntax_error(error: yaml.MarkedYAMLError, origin: Origin) -> ConfigError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, so its limit may come first
+        return origin.error_on_line(line, TOO_DEEP)
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line + 1 != line:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
@@ -160,7 +163,7 @@ class _Composer:
         self._values += 1
         self._text += len(text)
         if depth > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH}")
+            raise self._error(event, TOO_DEEP)
         if self._values > MAX_VALUES or self._text > MAX_TEXT:
             raise self._error(
                 event,

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from streameval.config.models import Model
 from streameval.config.origin import ConfigError, Location, Origin, suggest
 
 _MAPPING = "keys and values, written as 'key: value'"
@@ -31,10 +32,13 @@ _EXPECTED = {
 def explain(error: ValidationError, data: object, origin: Origin) -> ConfigError:
     """The mistake that comes first in the file."""
     found = [_describe(details, data) for details in error.errors(include_url=False)]
+    # Of a union's branches, the one that got furthest is the one that the user meant.
+    parents = {location[:size] for location, _ in found for size in range(1, len(location))}
+    found = [mistake for mistake in found if mistake[0] not in parents]
     return origin.error(*min(found, key=lambda mistake: origin.lines.get(mistake[0], 0)))
 
 
-def unknown_choice(word: str, choices: list[str]) -> str:
+def _hint(word: str, choices: list[str]) -> str:
     return suggest(word, choices) or f"; choose from {', '.join(choices)}"
 
 
@@ -45,17 +49,19 @@ def _describe(details: ErrorDetails, data: object) -> tuple[Location, str]:
     match kind:
         case "unknown_key":
             key = context["key"]
-            return (*location, key), "unknown key" + unknown_choice(key, context["keys"])
+            if not location and key in Model.model_fields:
+                return (key,), "unknown key; it belongs under defaults, or under a model in models"
+            return (*location, key), "unknown key" + _hint(key, context["keys"])
         case "missing":
             return location, f"the key {details['loc'][-1]!r} is required"
         case "union_tag_not_found":
             return location, "the key 'type' is required"
         case "union_tag_invalid":
             types = _choices(context["expected_tags"])
-            return (*location, "type"), "unknown type" + unknown_choice(context["tag"], types)
+            return (*location, "type"), "unknown type" + _hint(context["tag"], types)
         case "literal_error":
             choices = _choices(context["expected"])
-            return location, "unknown value" + unknown_choice(str(details["input"]), choices)
+            return location, "unknown value" + _hint(str(details["input"]), choices)
         case "value_error":
             return location, str(context["error"])
         case "string_too_short":

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from streameval.config.checks import mistakes
-from streameval.config.document import MAX_DEPTH, parse_yaml
+from streameval.config.document import MAX_DEPTH, TOO_DEEP, parse_yaml
 from streameval.config.explain import explain
 from streameval.config.origin import ConfigError, Location, Origin
 from streameval.config.schema import MIB, TOKEN_VARIABLE, Config
@@ -63,9 +63,8 @@ def _read(path: Path) -> bytes:
 def _as_text(value: object, location: Location, origin: Origin) -> object:
     """A copy in which every scalar is text, with the environment's values filled in."""
     if len(location) > MAX_DEPTH:
-        raise origin.error(location, f"nested deeper than the limit of {MAX_DEPTH}")
-    if hasattr(value, "tolist"):  # NumPy's arrays and scalars, such as a classifier's `classes_`
-        value = value.tolist()
+        raise origin.error(location, TOO_DEEP)
+    value = _without_numpy(value)
     if isinstance(value, Mapping):
         items = ((_text(key, location, origin), item) for key, item in value.items())
         return {key: _as_text(item, (*location, key), origin) for key, item in items}
@@ -75,7 +74,13 @@ def _as_text(value: object, location: Location, origin: Origin) -> object:
     return None if value is None else _expand(_text(value, location, origin), location, origin)
 
 
+def _without_numpy(value: object) -> object:
+    """Arrays and their scalars, such as a classifier's `classes_`, as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _text(value: object, location: Location, origin: Origin) -> str:
+    value = _without_numpy(value)
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str | Number | Path):

@@ -43,9 +43,9 @@ class Origin:
     def _shown(self, quote: str, location: Location) -> str:
         """The environment holds secrets, so show what the file says in place of its values."""
         for place, (written, value) in self.expanded.items():
-            words = repr(" ".join(value.split()))
-            is_here = place[: len(location)] == location or location[: len(place)] == place
-            if quote == repr(value) or (is_here and (quote[1:-1] in words + repr(value))):
+            # A message about this very value may quote just a part of it, with its spaces tidied.
+            is_here = location[: len(place)] == place
+            if quote == repr(value) or (is_here and _letters(quote) in _letters(repr(value))):
                 quote = repr(written)
                 break
         return quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}...{quote[0]}"
@@ -60,6 +60,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word[:200].lower(), by_lower_case, n=1)
     return f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\\.|\W", "", text)
 
 
 def _spell(location: Location) -> str:
