@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 from enum import Enum
+from numbers import Integral, Real
 from typing import Any
 from uuid import UUID
 
@@ -43,6 +44,8 @@ def _plain(value: Any, nan: str | None = None) -> Any:
         return {_plain(key): _plain(item, nan) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, nan) for item in value]
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return _plain(float(value), nan)
     if hasattr(value, "tolist"):
         return _plain(value.tolist(), nan)
     raise TypeError(f"JSON has nothing like {type(value).__name__}")

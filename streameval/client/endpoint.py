@@ -5,7 +5,7 @@ import json
 import os
 import re
 import ssl
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from time import time
@@ -76,7 +76,10 @@ class Endpoint:
             # A connection a batch: none goes stale, is shared by a fork or idles at the daemon.
             with closing(self._connection()) as connection:
                 headers = self._headers | {"Idempotency-Key": key}
-                connection.request("POST", self._path, body, headers)
+                connection.connect()
+                # A server may refuse, and hang up, before it has read the body. Hear it out.
+                with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
+                    connection.request("POST", self._path, body, headers)
                 with connection.getresponse() as response:
                     answer = response.read(_LONGEST_ANSWER)
                     if response.length and len(answer) < _LONGEST_ANSWER:
