@@ -46,11 +46,11 @@ def test_against_the_definitions_as_the_window_moves(seed, shape):
 
 def test_in_progressive_validation_beside_rivers_own():
     model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
-    auc, lift, rivers = RollingROCAUC(2000), RollingLift(2000), metrics.ROCAUC(n_thresholds=200)
-    evaluate.progressive_val_score(
-        datasets.Phishing(), model, metrics.Accuracy() + auc + lift + rivers
-    )
-    assert auc.get() == pytest.approx(rivers.get(), abs=1e-3)  # River's is on a fixed grid
+    auc, lift = RollingROCAUC(300), RollingLift(300)
+    rivers = utils.Rolling(metrics.ROCAUC, window_size=300)
+    evaluate.progressive_val_score(datasets.Phishing(), model.clone(), rivers)
+    evaluate.progressive_val_score(datasets.Phishing(), model, metrics.Accuracy() + auc + lift)
+    assert auc.get() == pytest.approx(rivers.get())
     assert 1.5 < lift.get() <= 10
     alone = evaluate.progressive_val_score(datasets.Phishing(), model.clone(), auc.clone())
     assert alone.get() == auc.get()

@@ -1,0 +1,48 @@
+"""The shipped configs and the manual agree with the schema."""
+
+import re
+
+import pytest
+
+from streameval.config import load_config
+from streameval.config.types import Section
+from tests.support import ROOT
+
+MANUAL = (ROOT / "docs" / "config.md").read_text()
+EXAMPLES = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
+SHIPPED = sorted((ROOT / "config").rglob("*.y*ml"))
+
+
+def set_variables(text, monkeypatch):
+    for name in re.findall(r"\$\{(\w+)\}", text):
+        monkeypatch.setenv(name, f"https://localhost/{name}")
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
+def test_a_shipped_config_loads(path, monkeypatch):
+    set_variables(path.read_text(), monkeypatch)
+    assert load_config(path) != load_config(None)
+
+
+@pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_an_example_in_the_manual_loads(text, load, monkeypatch):
+    set_variables(text, monkeypatch)
+    assert load(text) != load_config(None)
+
+
+def test_the_manuals_error_is_the_real_one(refusal):
+    assert f"config.yaml:{refusal(EXAMPLES[0].replace('threshold', 'treshold'))}\n" in MANUAL
+
+
+def test_the_manual_names_every_key():
+    keys = {
+        field.alias or name
+        for section in with_subclasses(Section)
+        for name, field in section.model_fields.items()
+    }
+    assert {"windows", "brokers", "for"} <= keys
+    assert {key for key in keys if f"`{key}`" not in MANUAL} == set()
+
+
+def with_subclasses(kind):
+    return [kind, *(heir for child in kind.__subclasses__() for heir in with_subclasses(child))]
