@@ -1,0 +1,31 @@
+"""Rows on their way into a model's rings.
+
+Counting and sorting cost least in large runs, so rows wait until there are enough of them or
+someone looks. Tallies and histograms wait apart, since most alert rules need only tallies.
+"""
+
+from collections import deque
+
+from streameval.config import Model
+from streameval.windows.rows import Rows, concatenate
+
+RUN = 1 << 17
+"""Scores in a run. Longer ones fall out of the processor's cache."""
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self._pieces: deque[Rows] = deque()
+        self.scores = 0
+
+    def add(self, rows: Rows) -> None:
+        self._pieces.append(rows)
+        self.scores += rows.score.size
+
+    def take_run(self, model: Model) -> Rows:
+        """Remove the oldest rows, up to about a run of them."""
+        taken, left = [], self.scores - RUN
+        while self._pieces and self.scores > left:
+            taken.append(self._pieces.popleft())
+            self.scores -= taken[-1].score.size
+        return concatenate(taken, model)

@@ -1,0 +1,147 @@
+"""A step of a ring, and sums of steps. All immutable, so that any thread may read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from streameval.config import Model
+from streameval.histogram import Bins, Floats, Ints, bin_sorted, merge
+from streameval.metrics import Tally
+from streameval.state import Arrays
+from streameval.windows.summarise import SERVED_SHARE
+
+FINE = 4
+"""Until a step closes it has this many times the bins, so that only closing costs accuracy."""
+MOST_PARTS = 64
+Parts = tuple[Bins, ...]
+
+
+def bin_limits(model: Model, series: int) -> Ints:
+    """The limit for each row of a closed step's labelled scores."""
+    limits = np.full((series, len(model.scored_classes)), model.slice_bins)
+    limits[:1] = model.bins
+    return limits.ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Series are only ever appended, so an older step may have fewer rows; the rest are empty."""
+
+    tally: Floats
+    judged: Parts = ()
+    served: Parts = ()
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Step":
+        kinds = [kind for kind in ("judged.", "served.") if f"{kind}offsets" in arrays]
+        step = cls(arrays["tally"], *((Bins.from_arrays(arrays, kind),) for kind in kinds))
+        vars(step)["_arrays"] = arrays  # So that the store sees that it has this step already.
+        return step
+
+    def to_arrays(self) -> Arrays:
+        """Call on a step that `compacted` has made."""
+        return self._arrays
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        arrays = {"tally": self.tally}
+        if self.judged:
+            (judged,), (served,) = self.judged, self.served
+            arrays |= {**judged.to_arrays("judged."), **served.to_arrays("served.")}
+        return arrays
+
+    def plus_tally(self, tally: Floats) -> "Step":
+        return Step(
+            add_tallies([self.tally, tally], max(len(tally), len(self.tally))),
+            self.judged,
+            self.served,
+        )
+
+    def plus_scores(self, judged: Parts, served: Parts, limits: Ints) -> "Step":
+        step = Step(self.tally, self.judged + judged, self.served + served)
+        # Waiting until the newcomers outweigh what is merged keeps the cost per event constant.
+        sizes = zip(step.judged, step.served, strict=True)
+        merged, *added = (one.rows.entries + other.rows.entries for one, other in sizes)
+        if len(added) > MOST_PARTS or sum(added) > 2 * max(merged, FINE * int(limits.max())):
+            return step.compacted(limits)
+        return step
+
+    def within(self, limits: Ints) -> bool:
+        """Whether closing a compacted step would change nothing."""
+        kinds = (self.judged, limits), (self.served, limits // SERVED_SHARE)
+        return all(
+            (bins.rows.sizes <= most[: len(bins.rows)]).all()
+            for parts, most in kinds
+            for bins in parts
+        )
+
+    def compacted(self, limits: Ints) -> "Step":
+        """With one histogram of each kind, still fine."""
+        return self.merged(limits * FINE, slack=2) if len(self.judged) > 1 else self
+
+    def merged(self, limits: Ints, slack: int = 1) -> "Step":
+        if not self.judged:
+            return self
+        judged = merge(self.judged, limits, slack)
+        return Step(self.tally, (judged,), (merge(self.served, limits // SERVED_SHARE, slack),))
+
+    def rearranged(self, series: Ints, model: Model) -> "Step":
+        """The step whose series `i` is this one's `series[i]`, or empty for -1."""
+        known = (series >= 0) & (series < len(self.tally))
+        tally = np.zeros((len(series), self.tally.shape[1]))
+        tally[known] = self.tally[series[known]]
+        scored = len(model.scored_classes)
+        rows = (series[:, None] * scored + np.arange(scored)).ravel()
+        judged, served = (tuple(p.take(rows) for p in kind) for kind in (self.judged, self.served))
+        return replace(self, tally=tally, judged=judged, served=served)
+
+
+def add_tallies(tallies: Sequence[Floats], series: int) -> Floats:
+    total = np.zeros((series, tallies[0].shape[1]))
+    for tally in tallies:
+        total[: len(tally)] += tally
+    return total
+
+
+class Stack:
+    """The sum of some steps, worked out when first asked for.
+
+    A window is its open steps on a `base` of its closed ones. The base outlives many snapshots, so
+    most of the merging is done once a step and not once a look.
+    """
+
+    def __init__(
+        self, model: Model, series: int, steps: tuple[Step, ...], base: "Stack | None" = None
+    ) -> None:
+        self.model, self.series, self.steps, self.base = model, series, steps, base
+
+    @cached_property
+    def tally(self) -> Tally:
+        below = self.base.tally if self.base else Tally.zeros(self.model, 0)
+        tallies = [below.numbers, *(step.tally for step in self.steps)]
+        return Tally(self.model, add_tallies(tallies, self.series))
+
+    def judged(self) -> Bins:
+        return self._judged
+
+    def served(self) -> Bins:
+        return self._served
+
+    @cached_property
+    def _judged(self) -> Bins:
+        parts = [part for step in self.steps for part in step.judged]
+        return self._merge([self.base.judged(), *parts] if self.base else parts, 1)
+
+    @cached_property
+    def _served(self) -> Bins:
+        parts = [part for step in self.steps for part in step.served]
+        return self._merge([self.base.served(), *parts] if self.base else parts, SERVED_SHARE)
+
+    def _merge(self, parts: Sequence[Bins], share: int) -> Bins:
+        limits = bin_limits(self.model, self.series) * FINE // share
+        unlimited = np.full(len(limits), 1 << 40)
+        merged = merge(parts, unlimited)
+        # A row that is still exact stays so, however many steps it spans.
+        return bin_sorted(merged, np.where(merged.inexact_rows(), limits, unlimited), slack=2)
