@@ -1,0 +1,168 @@
+"""The labels that came alone, and what became of each.
+
+A label stays after it has matched: another prediction may have its id, a repeat must be known for
+one, and a cohort reads it when its prediction comes of age.
+"""
+
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from streameval.config import Config
+from streameval.join.hashing import Keys, hash_ids, keys_of
+from streameval.join.results import LabelResult
+from streameval.join.run import GONE, LAPSED, NEEDED, SETTLED, WAITING, Ints
+from streameval.join.sample import ranks_of
+from streameval.join.table import NEVER, Table, held_like
+from streameval.join.timeline import UNDATED, Timeline
+from streameval.state import Key, Part, State
+
+_HELD = held_like([("model", pl.String()), ("label", pl.String()), ("serial", pl.Int64())])
+
+
+@dataclass
+class _Totals:
+    received: int = 0
+    complete_after: int = NEVER
+    """Labels dated up to this moment may have been let go."""
+    results: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LabelResult, 0))
+
+
+class Labels:
+    def __init__(self, state: State | None = None) -> None:
+        self.table = Table(state)
+        self.totals = _Totals(**json.loads(cast(str, state["totals",]))) if state else _Totals()
+        self._waits: dict[str, int] = {}
+        self._unlisted_wait = self._any_wait = 0
+
+    def state(self) -> dict[Key, Part]:
+        return self.table.state() | {("totals",): json.dumps(asdict(self.totals))}
+
+    def configure(self, config: Config, seen: Collection[str]) -> None:
+        """A label that names no model waits as long as the most patient model, listed or seen."""
+        self._waits = {name: config.model(name).join.wait for name in config.models}
+        self._unlisted_wait = config.model(None).join.wait
+        waits = (config.model(name).join.wait for name in (*config.models, *seen))
+        self._any_wait = max(waits, default=self._unlisted_wait)
+        self._distinct_waits = {*self._waits.values(), self._unlisted_wait}
+        self.table.rewind()
+
+    @property
+    def waiting(self) -> int:
+        return int(self.table.counts[[WAITING, LAPSED]].sum())
+
+    def sampled(self, labels: pl.DataFrame, level: int) -> pl.DataFrame:
+        """Those of a batch's labels that are in the sample, ready to be held."""
+        hashes = hash_ids(labels["id"])
+        serials = self.totals.received + np.arange(labels.height)
+        kept = labels.hstack(
+            [
+                pl.Series("key", keys_of(hashes)),
+                pl.Series("rank", ranks_of(hashes)),
+                pl.Series("serial", serials),
+                pl.Series("level", np.full(labels.height, level, np.uint8)),
+            ]
+        )
+        if kept["time"].has_nulls():
+            kept = kept.with_columns(kept["time"].fill_null(UNDATED))
+        if level:
+            kept = kept.filter(kept["rank"] >= level)
+        self.totals.received += labels.height
+        self._count(LabelResult.SAMPLED_OUT, labels.height - kept.height)
+        return kept
+
+    def find(self, keys: Keys) -> pl.DataFrame:
+        """The held labels with these keys, in the order of their arrival."""
+        found = self.table.rows(self.table.find(keys), _HELD)
+        return found.sort("serial") if found.height > 1 else found
+
+    def admit(self, new: pl.DataFrame, known: pl.DataFrame, horizon: int) -> pl.DataFrame:
+        """Hold new labels. `known` has all earlier ones with their ids; returns both."""
+        is_overdue = new["time"].to_numpy() < horizon - self._wait_of(new)
+        new = new.hstack([pl.Series("state", np.where(is_overdue, LAPSED, WAITING), pl.UInt8)])
+        if known.height or new["key"].n_unique() < new.height:
+            new = self._sort_out_repeats(new, known)
+        return pl.concat([known, self.table.add(new)], how="diagonal", rechunk=True)
+
+    def _sort_out_repeats(self, new: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+        """Count duplicates and corrections, and drop the copies that tell nothing new."""
+        both = pl.concat([known, new], how="diagonal")
+        shared = both.filter(both["id"].is_duplicated())
+        if shared.is_empty():
+            return new
+        is_new = pl.col("line").is_not_null()
+        is_same = _as_before("label", "weight")
+        is_copy = is_new & _as_before("id", "model", "time") & is_same
+        shared = shared.sort("id", "model", "time", "serial").with_columns(is_copy=is_copy)
+        copies = shared.filter("is_copy")["serial"]
+        shared = shared.filter(~pl.col("is_copy")).sort("id", "model", "serial")
+        is_near = pl.col("time").diff().abs() <= pl.Series(self._wait_of(shared))
+        repeats = shared.with_columns(is_same=is_same).filter(
+            is_new & _as_before("id", "model") & is_near
+        )
+        duplicates = int(repeats["is_same"].sum())
+        self._count(LabelResult.DUPLICATE, len(copies) + duplicates)
+        self._count(LabelResult.CORRECTION, repeats.height - duplicates)
+        is_repeat = pl.col("serial").is_in(repeats["serial"].implode())
+        state = pl.when(is_repeat).then(pl.lit(SETTLED, pl.UInt8)).otherwise("state")
+        return new.filter(~pl.col("serial").is_in(copies.implode())).with_columns(state=state)
+
+    def _wait_of(self, labels: pl.DataFrame) -> Ints:
+        if len(self._distinct_waits) == 1 or labels["model"].null_count() == labels.height:
+            return np.full(labels.height, self._any_wait)
+        names = labels["model"]
+        waits = names.replace_strict(self._waits, default=self._unlisted_wait).to_numpy()
+        return np.where(names.is_null().to_numpy(), self._any_wait, waits)
+
+    def settle(self, timeline: Timeline, *, for_cohort: bool) -> None:
+        """Note which labels have found a prediction."""
+        places = np.sort(timeline.labels["at"].to_numpy()[timeline.joined()])
+        waiting = self._waiting(places)
+        self._count(LabelResult.MATCHED, len(waiting))
+        if for_cohort:
+            self.table.mark("state", places, NEEDED)
+        else:
+            self.table.mark("state", waiting, SETTLED)
+
+    def _waiting(self, places: Ints) -> Ints:
+        states = self.table.read("state", places)
+        waiting: Ints = places[(states == WAITING) | (states == LAPSED)]
+        return waiting
+
+    def expire(self, horizon: int, keep: int) -> None:
+        """Give up on the labels that are past their wait, and drop all older than `keep`."""
+        for wait in self._distinct_waits:
+            if len(places := self.table.sweep(f"wait:{wait}", horizon - wait - 1)):
+                places = places[self.table.read("state", places) == WAITING]
+                if len(self._distinct_waits) > 1 and len(places):
+                    places = places[self._wait_of(self.table.rows(places, _HELD)) <= wait]
+                self._count(LabelResult.UNMATCHED, len(places))
+                self.table.mark("state", places, SETTLED)
+        if len(places := self.table.sweep("keep", horizon - keep - 1)):
+            self._count(LabelResult.UNMATCHED, len(self._waiting(places)))
+            self._let_go(int(self.table.times(places).max()))
+            self.table.mark("state", places, GONE)
+            self.table.release()
+
+    def forget(self, until: int) -> None:
+        self.table.replace("state", SETTLED, GONE, until)
+        self._let_go(until)
+
+    def _let_go(self, until: int) -> None:
+        self.totals.complete_after = max(self.totals.complete_after, until)
+
+    def thin(self, level: int) -> None:
+        waiting = self.waiting
+        self.table.thin(level)
+        self._count(LabelResult.SAMPLED_OUT, waiting - self.waiting)
+
+    def _count(self, result: LabelResult, labels: int) -> None:
+        self.totals.results[result] += labels
+
+
+def _as_before(*names: str) -> pl.Expr:
+    return pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in names)
