@@ -20,12 +20,17 @@ class Backlog:
 
     def add(self, rows: Rows) -> None:
         self._pieces.append(rows)
-        self.scores += rows.score.size
+        self.scores += _cost(rows)
 
     def take_run(self, model: Model) -> Rows:
         """Remove the oldest rows, up to about a run of them."""
         taken, left = [], self.scores - RUN
         while self._pieces and self.scores > left:
             taken.append(self._pieces.popleft())
-            self.scores -= taken[-1].score.size
+            self.scores -= _cost(taken[-1])
         return concatenate(taken, model)
+
+
+def _cost(rows: Rows) -> int:
+    """A piece counts as at least some scores, since a run of tiny ones would be mostly overhead."""
+    return max(rows.score.size, 128)

@@ -52,7 +52,8 @@ class CountRing:
 
     def _step(self, seen: Ints) -> Ints:
         """The step of the last of so many labelled events."""
-        return (seen - 1).clip(0) * STEPS // self.span.events
+        steps: Ints = (seen - 1).clip(0) * STEPS // self.span.events
+        return steps
 
     def _keep(self, slots: Bools) -> None:
         self._saved = self._stack = None

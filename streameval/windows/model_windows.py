@@ -37,7 +37,8 @@ class ModelWindows:
         replay: bool = False,
         state: State | None = None,
     ) -> None:
-        self.now, self._replay = now, replay
+        self.born = self.now = now
+        self._replay = replay
         self.segments = Segments(model, budget, cast(str, state["segments",]) if state else None)
         self.model = model
         self._time_rings: dict[Span, TimeRing] = {}
@@ -59,7 +60,7 @@ class ModelWindows:
         self._watched = watched
         self.windows = (*model.windows, ALL) if self._replay else model.windows
         self._shown = {self.span(w, labels) for w in self.windows for labels in (True, False)}
-        spans = self._shown | set(watched) | set(self._history())
+        spans = self._shown | set(watched) | set(self._history()) | {self._lifetime()}
         self._time_rings = {
             span: self._time_rings.get(span) or TimeRing(span, model, self.now, self.now)
             for span in sorted(spans)
@@ -99,6 +100,16 @@ class ModelWindows:
             longest = max(timed, key=lambda window: window.length)
             yield Span(30 * longest.length, delay=self.model.label_delay(longest), steps=14)
 
+    def _lifetime(self) -> Span:
+        """Everything ever judged. With a default label, by the cohort that knows most."""
+        defaulted = self.model.join.default_label is not None
+        delays = [self.model.label_delay(window) for window in self.windows if defaulted]
+        return Span(delay=max(delays, default=0), scores=False)
+
+    def lifetime(self) -> Tally:
+        """The whole model's tally since it began."""
+        return self.tallies(self._lifetime(), np.array([self.now]), np.array([0]))
+
     def _rings(self) -> list[TimeRing | CountRing]:
         return [*self._time_rings.values(), *self._count_rings.values()]
 
@@ -110,19 +121,18 @@ class ModelWindows:
 
     def add(self, frame: pl.DataFrame, delay: int) -> None:
         """Take the rows of a delivery from the join."""
-        served = frame["served"].to_numpy() > 0 if "served" in frame else True
-        rows = read_rows(frame, self.model, self.segments.assign(frame, served & (delay == 0)))
-        self._untallied[delay].add(rows)
-        if self._untallied[delay].scores >= RUN:
-            self._flush_tallies()
-
-    @property
-    def waiting_scores(self) -> int:
-        return sum(b.scores for kind in (self._untallied, self._unbinned) for b in kind.values())
+        most = RUN // len(self.model.scored_classes)
+        for piece in frame.iter_slices(most) if frame.height > most else [frame]:
+            served = piece["served"].to_numpy() > 0 if "served" in piece else True
+            segments = self.segments.assign(piece, served & (delay == 0))
+            self._untallied[delay].add(read_rows(piece, self.model, segments))
+            if self._untallied[delay].scores >= RUN:
+                self._flush_tallies()
 
     def flush(self, leave: int = 0) -> None:
-        """Bring the rings up to date, but for the histograms of the newest `leave` scores."""
-        self._flush_tallies()
+        """Bring the rings up to date or, given `leave`, bin all but about that many scores."""
+        if not leave:
+            self._flush_tallies()
         for delay, backlog in self._unbinned.items():
             while backlog.scores > leave:
                 rows = backlog.take_run(self.model)
@@ -152,16 +162,17 @@ class ModelWindows:
             )
             ring.advance(now, len(self.segments), held, held if self._watched.get(span) else now)
 
-    def reclaim(self) -> None:
-        """Free the series that no window or baseline holds anything of."""
+    def reclaim(self) -> bool:
+        """Free the segments that no window or baseline holds anything of; true if all is empty."""
         self.flush()
         series = len(self.segments)
-        used = np.arange(series) == 0
+        used = np.zeros(series, np.bool_)
         for span in self._shown | set(self._watched):
             ring = self._time_rings.get(span)
             held = ring.held(series) if ring else self._stack(span, self.now).tally.numbers
             used |= held.any(1)
-        self._drop(~used & np.array([name is not None for name in self.segments.names]))
+        self._drop(~used & np.array([bool(name and name.slice) for name in self.segments.names]))
+        return not used.any()
 
     def _drop(self, series: Bools) -> None:
         if series.any():
