@@ -19,7 +19,8 @@ from streameval.join.hashing import hash_ids, keys_of
 from streameval.join.labels import Labels
 from streameval.join.results import Delivery
 from streameval.join.rows import labelled
-from streameval.join.run import ANONYMOUS, GONE, LAPSED, WAITING, Ints
+from streameval.join.run import ANONYMOUS, GONE, LAPSED, WAITING
+from streameval.join.sample import Ints
 from streameval.join.table import FOREVER, Table
 from streameval.join.timeline import Bools, Timeline
 from streameval.times import HOUR, MINUTE, SECOND

@@ -16,7 +16,7 @@ from streameval.join.predictions import Predictions, lifetime
 from streameval.join.results import Delivery, JoinStats, LabelResult
 from streameval.join.rows import with_pairs
 from streameval.join.run import NEEDED, SETTLED
-from streameval.join.sample import FRACTIONS, Sample
+from streameval.join.sample import FRACTIONS, Sample, highest_since, note
 from streameval.join.table import NEVER
 from streameval.join.timeline import Timeline
 from streameval.state import State, by_prefix, under
@@ -83,6 +83,18 @@ class Join:
                 self._labels.table.replace("state", SETTLED, NEEDED)
         self._adopt(config)
 
+    def holds(self, model: str) -> bool:
+        """Whether any prediction of a model may yet be delivered."""
+        if model not in self._models:
+            return False
+        counts = self._models[model].table.counts
+        return bool(counts.sum() > counts[SETTLED].sum())
+
+    def remove(self, model: str) -> None:
+        """Forget a model that has made way for another, with its counters."""
+        if self._models.pop(model, None):
+            self._labels.configure(self._config, self._models)
+
     def oldest_usable(self, model: str | None) -> int:
         """A model's prediction, or for None a label, from before this moment cannot be joined."""
         if self._replay:
@@ -104,7 +116,7 @@ class Join:
             deliveries += model.advance(self._labels, horizon, now)
             is_holding |= model.cohorts.is_holding
         if not is_holding:
-            self._labels.expire(horizon, self._label_lifetime)
+            self._labels.expire(horizon, self._label_lifetime, self._sample.lost_predictions)
         if self._sample.level:
             most = self._config.limits.max_pending
             limit.recover(most, self._sample, self._labels, self._models.values())
@@ -133,7 +145,7 @@ class Join:
         keys = []
         held: dict[str, pl.DataFrame] = {}
         if labels.height:
-            self._sample.note_loss(now)
+            note(self._sample.lost_labels, self._sample.level, now)
             labels = self._labels.sampled(labels, self._sample.level)
             keys.append(labels["key"].to_numpy())
             held = {name: model.find(keys[0]) for name, model in self._models.items()}
@@ -167,8 +179,9 @@ class Join:
         oldest = self.oldest_usable(name)
         if has_default:
             oldest = max(oldest, self._labels.totals.complete_after + 1)
-        earliest = int(events["time"].to_numpy().min(initial=now))
-        events, new = model.admit(events, self._level(model.model, earliest), oldest)
+        level = self._level(model.model, int(events["time"].to_numpy().min(initial=now)))
+        note(self._sample.lost_predictions, level, now)
+        events, new = model.admit(events, level, oldest)
         if has_default and not self._replay:
             model.cohorts.hold_back(new, self._horizon, now)
         return events, new
@@ -178,7 +191,8 @@ class Join:
         if model.join.default_label is None:
             return self._sample.level
         # A label that carries only a date can be up to a day older than its prediction.
-        return self._sample.level_since(made - min(model.join.wait, DAY))
+        since = np.array([made - min(model.join.wait, DAY)])
+        return max(self._sample.level, int(highest_since(self._sample.lost_labels, since)[0]))
 
     def _in_order(self, rows: pl.DataFrame, model: Model) -> pl.DataFrame:
         """Count windows go by the order in which pairs were completed."""

@@ -15,8 +15,8 @@ import polars as pl
 from streameval.config import Config
 from streameval.join.hashing import Keys, hash_ids, keys_of
 from streameval.join.results import LabelResult
-from streameval.join.run import GONE, LAPSED, NEEDED, SETTLED, WAITING, Ints
-from streameval.join.sample import ranks_of
+from streameval.join.run import GONE, LAPSED, NEEDED, SETTLED, WAITING
+from streameval.join.sample import Ints, Losses, highest_since, ranks_of
 from streameval.join.table import NEVER, Table, held_like
 from streameval.join.timeline import UNDATED, Timeline
 from streameval.state import Key, Part, State
@@ -28,7 +28,7 @@ _HELD = held_like([("model", pl.String()), ("label", pl.String()), ("serial", pl
 class _Totals:
     received: int = 0
     complete_after: int = NEVER
-    """Labels dated up to this moment may have been let go."""
+    """Labels dated up to this moment may have expired."""
     results: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LabelResult, 0))
 
 
@@ -133,27 +133,28 @@ class Labels:
         waiting: Ints = places[(states == WAITING) | (states == LAPSED)]
         return waiting
 
-    def expire(self, horizon: int, keep: int) -> None:
+    def expire(self, horizon: int, keep: int, lost_predictions: Losses) -> None:
         """Give up on the labels that are past their wait, and drop all older than `keep`."""
         for wait in self._distinct_waits:
             if len(places := self.table.sweep(f"wait:{wait}", horizon - wait - 1)):
                 places = places[self.table.read("state", places) == WAITING]
                 if len(self._distinct_waits) > 1 and len(places):
                     places = places[self._wait_of(self.table.rows(places, _HELD)) <= wait]
-                self._count(LabelResult.UNMATCHED, len(places))
+                self._give_up(places, wait, lost_predictions)
                 self.table.mark("state", places, SETTLED)
         if len(places := self.table.sweep("keep", horizon - keep - 1)):
-            self._count(LabelResult.UNMATCHED, len(self._waiting(places)))
-            self._let_go(int(self.table.times(places).max()))
+            self._give_up(self._waiting(places), self._any_wait, lost_predictions)
+            newest = int(self.table.values("time", places).max())
+            self.totals.complete_after = max(self.totals.complete_after, newest)
             self.table.mark("state", places, GONE)
             self.table.release()
 
-    def forget(self, until: int) -> None:
-        self.table.replace("state", SETTLED, GONE, until)
-        self._let_go(until)
-
-    def _let_go(self, until: int) -> None:
-        self.totals.complete_after = max(self.totals.complete_after, until)
+    def _give_up(self, places: Ints, wait: int, lost_predictions: Losses) -> None:
+        """A label whose prediction may have been sampled out is no sign of a broken feed."""
+        levels = highest_since(lost_predictions, self.table.values("time", places) - wait)
+        excused = int(np.count_nonzero(self.table.values("rank", places) < levels))
+        self._count(LabelResult.SAMPLED_OUT, excused)
+        self._count(LabelResult.UNMATCHED, len(places) - excused)
 
     def thin(self, level: int) -> None:
         waiting = self.waiting

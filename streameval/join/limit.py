@@ -10,8 +10,8 @@ import numpy as np
 
 from streameval.join.labels import Labels
 from streameval.join.predictions import Predictions
-from streameval.join.run import SETTLED
-from streameval.join.sample import Sample
+from streameval.join.run import GONE, SETTLED
+from streameval.join.sample import Sample, note
 from streameval.join.timeline import UNDATED
 
 # Shares of the limit. The gaps between them keep scans rare and the level from flapping.
@@ -35,7 +35,9 @@ def make_room(
         by_rank = sum((model.table.rows_by_rank() for model in models), labels.table.rows_by_rank())
         sample.tighten(by_rank, _AFTER_SAMPLING * limit)
         if len(labels.table):
-            sample.note_loss(now)
+            note(sample.lost_labels, sample.level, now)
+        if any(len(model.table) for model in models):
+            note(sample.lost_predictions, sample.level, now)
         labels.thin(sample.level)
         for model in models:
             model.table.thin(sample.level)
@@ -49,7 +51,7 @@ def _forget_settled(limit: int, labels: Labels, models: Collection[Predictions])
     count = min(excess, len(times) - int(_KEPT_FOR_SETTLED * limit))
     if count > 0:
         times.partition(count - 1)
-        labels.forget(int(times[count - 1]))
+        labels.table.replace("state", SETTLED, GONE, int(times[count - 1]))
         for model in models:
             model.forget(int(times[count - 1]))
 

@@ -15,8 +15,8 @@ from streameval.join.hashing import Keys, hash_ids, hash_numbers, keys_of
 from streameval.join.labels import Labels
 from streameval.join.results import DELAY_BUCKETS, Delivery, ModelStats
 from streameval.join.rows import labelled
-from streameval.join.run import ANONYMOUS, GONE, LAPSED, NEEDED, SETTLED, WAITING, Ints
-from streameval.join.sample import FRACTIONS, ranks_of
+from streameval.join.run import ANONYMOUS, GONE, LAPSED, NEEDED, SETTLED, WAITING
+from streameval.join.sample import FRACTIONS, Ints, ranks_of
 from streameval.join.table import NEVER, Table, held_like
 from streameval.join.timeline import UNDATED, Timeline
 from streameval.state import Key, Part, State

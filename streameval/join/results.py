@@ -46,7 +46,7 @@ class LabelResult(StrEnum):
     CORRECTION = "correction"
     """It differs from the label before it with its id and model."""
     SAMPLED_OUT = "sampled_out"
-    """Its id was outside the sample that is kept at `limits.max_pending`."""
+    """It, or maybe its prediction, was outside the sample kept at `limits.max_pending`."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from streameval.join.run import Ints
-from streameval.join.sample import FRACTIONS
+from streameval.join.sample import FRACTIONS, Ints
 
 _OWN = ("id", "key", "rank", "at", "state", "level")
 
@@ -14,9 +13,8 @@ def labelled(predictions: pl.DataFrame, labels: pl.DataFrame, chosen: Ints) -> p
 
     `served` and `covered` are those of a prediction that a cohort sees for the first time.
     """
-    label = labels.select("label", "weight", "level")[
-        pl.Series(chosen).set(pl.Series(chosen < 0), None)
-    ]
+    label = labels.select("label", "weight", "level")
+    label = pl.concat([label, label.clear(1)])[chosen]
     levels = predictions["level"].to_numpy()
     scale = 1 / FRACTIONS[np.maximum(levels, label["level"].fill_null(0).to_numpy())]
     classes = label["label"].fill_null(predictions["label"])

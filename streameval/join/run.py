@@ -8,9 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streameval.join.hashing import Keys, hash_ids, keys_of, unpacked
+from streameval.join.sample import Ints
 from streameval.state import Arrays
 
-Ints = NDArray[np.int64]
 Marks = NDArray[np.uint8]
 
 # The values of the mark `state`.

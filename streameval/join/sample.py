@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from streameval.join.hashing import Hashes
 
+Ints = NDArray[np.int64]
+
 LEVELS = 256
 _LEVELS_A_HALVING = 8
 FRACTIONS = 0.5 ** (np.arange(LEVELS) / _LEVELS_A_HALVING)
@@ -24,27 +26,37 @@ def ranks_of(hashes: Hashes) -> NDArray[np.uint8]:
     return ranks.clip(max=LEVELS - 2).astype(np.uint8)
 
 
+Losses = list[list[int]]
+"""Levels, highest first, each with the last moment at which it may have dropped a row."""
+
+
+def note(losses: Losses, level: int, now: int) -> None:
+    if level:
+        losses[:] = [*(loss for loss in losses if loss[0] > level), [level, now]]
+
+
+def highest_since(losses: Losses, moments: Ints) -> Ints:
+    """For each moment, the lowest level whose ids have lost nothing since.
+
+    >>> highest_since([[9, 100], [4, 200]], np.array([100, 101, 201])).tolist()
+    [9, 4, 0]
+    """
+    levels = np.array([*(level for level, _ in losses), 0])
+    return levels[np.searchsorted([last for _, last in losses], moments)]
+
+
 @dataclass
 class Sample:
     level: int = 0
-    losses: list[list[int]] = field(default_factory=list)
-    """Levels, highest first, each with the last moment at which it may have dropped a label."""
+    lost_labels: Losses = field(default_factory=list)
+    lost_predictions: Losses = field(default_factory=list)
 
-    def note_loss(self, now: int) -> None:
-        if self.level:
-            higher = [loss for loss in self.losses if loss[0] > self.level]
-            self.losses = [*higher, [self.level, now]]
-
-    def level_since(self, moment: int) -> int:
-        """The lowest level whose ids have all their labels from `moment` on."""
-        return max([self.level, *(level for level, last in self.losses if last >= moment)])
-
-    def tighten(self, rows_by_rank: NDArray[np.int64], room: float) -> None:
+    def tighten(self, rows_by_rank: Ints, room: float) -> None:
         """Rise to the first level at which these rows fit."""
         kept = np.cumsum(rows_by_rank[::-1])[::-1]
         self.level = max(self.level, int(np.argmax(kept <= room)))
 
-    def relax(self, rows_by_level: NDArray[np.int64], room: float) -> None:
+    def relax(self, rows_by_level: Ints, room: float) -> None:
         """Fall to the first level at which all that these rows stand for would fit."""
         demand = (rows_by_level / FRACTIONS).sum()
         self.level = min(self.level, int(np.count_nonzero(demand * FRACTIONS > room)))

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from streameval.join.hashing import Keys, packed, unpacked
-from streameval.join.run import GONE, STATES, Ints, Marks, Run, compact
-from streameval.join.sample import LEVELS
+from streameval.join.run import GONE, STATES, Marks, Run, compact
+from streameval.join.sample import LEVELS, Ints
 from streameval.state import Arrays, Key, Part, State
 
 NEVER = -(1 << 62)
@@ -151,8 +151,9 @@ class Table:
         for run in self._runs:
             run.erase(name)
 
-    def times(self, places: Ints) -> Ints:
-        return np.concatenate([_NOWHERE, *(run.times[rows] for run, rows in self._by_run(places))])
+    def values(self, column: str, places: Ints) -> Ints:
+        values = (run.rows[column].to_numpy()[rows] for run, rows in self._by_run(places))
+        return np.concatenate([_NOWHERE, *values])
 
     def times_in(self, state: int) -> Iterator[Ints]:
         return (run.times[run.marks["state"] == state] for run in self._runs)

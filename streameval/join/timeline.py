@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from streameval.config import Model
 from streameval.events import read_classes
-from streameval.join.run import Ints
+from streameval.join.sample import Ints
 from streameval.join.table import FOREVER
 
 Bools = NDArray[np.bool_]
