@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from streameval.config.alerts import CONDITIONS, AlertmanagerReceiver, Rule
-from streameval.config.models import BINARY_KEYS, Model
+from streameval.config.models import BINARY_KEYS, BINARY_SPELLINGS, Model
 from streameval.config.origin import Location, suggest
 from streameval.config.schema import HTTP_SOURCE, TOKEN_VARIABLE, Config
 from streameval.config.sources import KafkaSource, Source
@@ -22,7 +22,7 @@ Mistakes = Iterator[tuple[Location, str]]
 _OWN_LABELS = ("alert", "alertname", "model", "window", "slice", "segment", "class", "severity")
 _LABEL_NAME = re.compile(r"(?!__)[A-Za-z_][A-Za-z0-9_]*")
 _SOURCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
-_BINARY_LABELS = ("1", "0", "1.0", "0.0", "true", "false", "yes", "no")
+_BINARY_LABELS = (*BINARY_SPELLINGS[0], *BINARY_SPELLINGS[1], "0.0", "1.0")
 
 
 def mistakes(config: Config) -> Mistakes:
@@ -67,6 +67,15 @@ def _models(config: Config) -> Mistakes:
         for check in (_windows, _slices, _classes, _binary, _join):
             for location, message in check(model):
                 yield _where_set(config, name, location), message
+        if name is not None and _lacks_classes(model, config.models[name].fields.score):
+            yield ("models", name, "fields", "score"), "a path for each class needs classes too"
+
+
+def _lacks_classes(model: Model, own_score: object) -> bool:
+    """A binary model may give paths by class too, if one of them is its positive class."""
+    if model.classes or not isinstance(own_score, dict):
+        return False
+    return own_score.keys().isdisjoint(model.positive or BINARY_SPELLINGS[1])
 
 
 def _where_set(config: Config, name: str | None, location: Location) -> Location:

@@ -10,6 +10,7 @@ from streameval.times import DAY
 
 DEFAULT_MODEL = "default"
 BINARY_CLASSES = ("negative", "positive")
+BINARY_SPELLINGS = (("0", "false", "no"), ("1", "true", "yes"))
 BINARY_KEYS = ("positive", "negative", "threshold")
 
 

@@ -4,13 +4,22 @@ import re
 
 import pytest
 
+from streameval.alerts import check_rules
 from streameval.config import load_config
 from streameval.config.types import Section
+from streameval.events import Decoder
 from tests.support import ROOT
 
 MANUAL = (ROOT / "docs" / "config.md").read_text()
 EXAMPLES = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
 SHIPPED = sorted((ROOT / "config").rglob("*.y*ml"))
+
+
+def assert_usable(config):
+    assert config != load_config(None)
+    check_rules(config)
+    for source in config.named_sources:
+        Decoder(config, source)
 
 
 def set_variables(text, monkeypatch):
@@ -21,13 +30,13 @@ def set_variables(text, monkeypatch):
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
 def test_a_shipped_config_loads(path, monkeypatch):
     set_variables(path.read_text(), monkeypatch)
-    assert load_config(path) != load_config(None)
+    assert_usable(load_config(path))
 
 
 @pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_an_example_in_the_manual_loads(text, load, monkeypatch):
     set_variables(text, monkeypatch)
-    assert load(text) != load_config(None)
+    assert_usable(load(text))
 
 
 def test_the_manuals_error_is_the_real_one(refusal):

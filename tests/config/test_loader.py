@@ -2,10 +2,12 @@ import glob
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from benchmarks.fuzz_config import fuzz
 from streameval.config import Config, ConfigError, load_config
+from streameval.events import read_classes
 from streameval.times import DAY
 
 
@@ -69,6 +71,14 @@ def test_a_model_overlays_the_defaults(load):
 
 def test_a_cohort_may_be_as_old_as_the_wait(load):
     assert load("windows: 24h after 30d").windows[0].delay == 30 * DAY
+
+
+@pytest.mark.parametrize(
+    ("label", "index"), [("0", 0), ("NO", 0), ("False", 0), ("0.0", 0), ("1.0", 1), ("Yes", 1)]
+)
+def test_a_default_label_that_loads_is_one_that_the_decoder_reads(load, label, index):
+    model = load(f"defaults: {{join: {{default_label: {label}}}}}").model(None)
+    assert read_classes(pl.Series([model.join.default_label]), model).item() == index
 
 
 def test_anchors_and_merge_keys(load):

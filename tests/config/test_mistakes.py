@@ -92,6 +92,7 @@ MODELS = [
     (model("classes: [a, b]", "positive: a"), "4: models.m.positive: positive is for binary models"),
     (model("classes: [buy, b]", "fields: {score: {bye: p, buyy: q}}"), "4: models.m.fields.score.bye: not a class"),
     (model("classes: [a, b]", "fields: {score: {a: p}}"), "4: models.m.fields.score: the class 'b' needs a path"),
+    (model("fields: {score: {a: p, b: q}}"), "3: models.m.fields.score: a path for each class needs classes"),
     (model("positive: fraud"), "3: models.m.positive: give negative too"),
     ("defaults:\n  negative: ok", "2: defaults.negative: give positive too"),
     (model("positive: a", "negative: [b, a]"), "4: models.m.negative[1]: 'a' cannot be both"),
