@@ -191,7 +191,7 @@ class Engine:
         return due
 
     def evaluate_alerts(self, *, ranking: bool = True) -> list[Alert]:
-        """Returns the alerts whose state changed. Without `ranking`, skips what needs histograms."""
+        """Returns the alerts whose state changed. Only `ranking` tries rules on histograms."""
         return self._monitor.evaluate(self.models, self.now, ranking=ranking)
 
     def backtest(self) -> None:

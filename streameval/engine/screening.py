@@ -10,8 +10,8 @@ from streameval.times import MINUTE, format_duration, format_time
 
 AHEAD = 5 * MINUTE
 """How far ahead of ours a producer's clock may be."""
-_TIME = pl.col("time")
-_SPELLED = _TIME.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%SZ").fill_null("out of range")
+_time = pl.col("time")
+_spelled = _time.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%SZ").fill_null("out of range")
 
 
 class Screen:
@@ -30,19 +30,19 @@ class Screen:
         why = f" is more than {format_duration(AHEAD)} ahead of now, {format_time(now)}"
         why += "; check the sender's clock and `timezone`"
         frame = self._reject(
-            frame, _TIME > now + AHEAD, Reason.FUTURE, ["timestamp ", _SPELLED, why]
+            frame, _time > now + AHEAD, Reason.FUTURE, ["timestamp ", _spelled, why]
         )
-        return frame.with_columns(_TIME.clip(upper_bound=now))
+        return frame.with_columns(_time.clip(upper_bound=now))
 
     def not_too_old(self, frame: pl.DataFrame, for_windows: int, for_join: int) -> pl.DataFrame:
         """`for_join` applies to the rows that wait for their other half."""
         if frame.is_empty() or cast(int, frame["time"].min()) >= for_windows:
             return frame
-        old = _TIME < for_windows
+        old = _time < for_windows
         if "id" in frame:
-            old &= pl.col("id").is_null() | (_TIME < for_join)
+            old &= pl.col("id").is_null() | (_time < for_join)
         why = " is older than any window or join holds; use a longer window, or `streameval replay`"
-        return self._reject(frame, old, Reason.TOO_OLD, ["timestamp ", _SPELLED, why])
+        return self._reject(frame, old, Reason.TOO_OLD, ["timestamp ", _spelled, why])
 
     def no_room_for_model(self, frame: pl.DataFrame, name: str, limit: int) -> None:
         why = f"model {name!r} would be one more than `limits.max_models` ({limit})"
@@ -59,4 +59,4 @@ class Screen:
 
 
 def arriving_at(frame: pl.DataFrame, now: int) -> pl.DataFrame:
-    return frame.with_columns(_TIME.fill_null(now)) if frame["time"].has_nulls() else frame
+    return frame.with_columns(_time.fill_null(now)) if frame["time"].has_nulls() else frame

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from streameval.histogram.bins import Bins
-from streameval.histogram.ragged import Bools, Floats, Ints, Ragged
+from streameval.histogram.ragged import Bools, Floats, Ints, Ragged, unit_scale
 from streameval.histogram.sorting import sort_by_row
 
 
@@ -53,27 +53,31 @@ def _rank_edges(entries: Bins, ties: Ragged, tie_edges: Ints | None, limits: Int
     """
     opens = np.append(ties.spread(limits == 0), True)
     opens[ties.offsets] = True
-    for weights in (entries.positive, entries.negative):
+    classes = entries.positive, entries.negative
+    totals = [entries.rows.sum(weights) for weights in classes]
+    # The classes that a row has share its limit.
+    budgets = limits // np.maximum(np.count_nonzero(totals, 0), 1)
+    for weights, total in zip(classes, totals, strict=True):
         below = np.zeros(len(weights) + 1)
-        np.cumsum(weights * entries.rows.spread(entries.rows.scale(weights)), out=below[1:])
+        np.cumsum(weights * entries.rows.spread(unit_scale(total)), out=below[1:])
         if tie_edges is not None:
             below = below[tie_edges]
-        for limit in np.unique(limits[limits > 0]).tolist():
-            rows = np.flatnonzero(limits == limit)[:, None]
+        for budget in np.unique(budgets[budgets > 0]).tolist():
+            rows = np.flatnonzero((budgets == budget) & (total > 0))[:, None]
             first, stop = ties.offsets[rows], ties.offsets[rows + 1]
-            ranks = below[first] + (below[stop] - below[first]) * _rank_grid(limit)
+            ranks = below[first] + (below[stop] - below[first]) * _rank_grid(budget)
             after = below.searchsorted(ranks).clip(first + 1, stop)
             opens[after - (2 * ranks < below[after - 1] + below[after])] = True
     return opens
 
 
 @lru_cache
-def _rank_grid(limit: int) -> Floats:
-    """One class's edges as shares of its weight: half even, half dense towards both tails."""
-    count = limit // 4
-    reach = np.log(limit * limit / 8)
-    by_log_odds = 1 / (1 + np.exp(np.linspace(-reach, reach, count)))
-    return np.sort(np.concatenate([np.arange(1, count) / count, by_log_odds]))
+def _rank_grid(budget: int) -> Floats:
+    """One class's edges as shares of its weight: two thirds even, the rest dense in the tails."""
+    even = budget - budget // 3
+    reach = np.log(budget * budget / 2)
+    by_log_odds = 1 / (1 + np.exp(np.linspace(-reach, reach, budget // 3)))
+    return np.sort(np.concatenate([np.arange(1, even) / even, by_log_odds]))
 
 
 def _pool(entries: Bins, edges: Ints) -> Bins:

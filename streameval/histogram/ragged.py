@@ -13,6 +13,15 @@ Bools = NDArray[np.bool_]
 Item = TypeVar("Item", bound=np.generic)
 
 
+def unit_scale(totals: Floats) -> Floats:
+    """The powers of two that bring rows' totals to between a half and 1.
+
+    One running sum serves all rows. Scaled so, a heavy row costs its neighbours no precision, and
+    whole numbers stay exact.
+    """
+    return np.ldexp(1.0, -np.maximum(np.frexp(totals)[1], -1000))
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """Row `r` is entries `offsets[r]` up to `offsets[r + 1]`."""
@@ -55,22 +64,13 @@ class Ragged:
     def sum(self, values: NDArray[Any]) -> Floats:
         return self.reduce(np.add, values, 0)
 
-    def scale(self, weights: Floats) -> Floats:
-        """For each row, the power of two that brings its total to between a half and 1.
-
-        One running sum serves all rows. Scaled so, a heavy row costs its neighbours no precision,
-        and whole numbers stay exact.
-        """
-        exponent = np.frexp(self.sum(weights))[1]
-        return np.ldexp(1.0, -np.maximum(exponent, -1000))
-
     def running(self, weights: Floats) -> Floats:
         """The cumulative sum within each row.
 
         >>> Ragged(np.array([0, 2, 2, 3])).running(np.array([1e30, 1e30, 3.0])).tolist()
         [1e+30, 2e+30, 3.0]
         """
-        scale = self.spread(self.scale(weights))
+        scale = self.spread(unit_scale(self.sum(weights)))
         totals = np.zeros(self.entries + 1)
         np.cumsum(weights * scale, out=totals[1:])
         return (totals[1:] - self.spread(totals[self.offsets[:-1]])) / scale

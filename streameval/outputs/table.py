@@ -41,7 +41,7 @@ def _model(results: Sequence[WindowResult]) -> Iterator[str]:
     if accuracy <= majority + 1e-12:
         yield (
             f"Note: accuracy ({accuracy:.4f}) is no better than always answering the commonest "
-            f"class\n(majority_accuracy {majority:.4f}). Judge this model by recall, precision and lift."
+            f"class\n(majority_accuracy {majority:.4f}). Go by recall, precision and lift."
         )
     if whole.settings.classes:
         yield _classes(whole)

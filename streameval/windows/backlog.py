@@ -16,10 +16,17 @@ RUN = 1 << 17
 class Backlog:
     def __init__(self) -> None:
         self._pieces: deque[Rows] = deque()
+        self._starts: deque[int] = deque()
         self.scores = 0
+
+    @property
+    def earliest(self) -> int:
+        """The earliest time of any row; there must be one."""
+        return min(self._starts)
 
     def add(self, rows: Rows) -> None:
         self._pieces.append(rows)
+        self._starts.append(int(rows.time.min()))
         self.scores += _cost(rows)
 
     def take_run(self, model: Model) -> Rows:
@@ -27,6 +34,7 @@ class Backlog:
         taken, left = [], self.scores - RUN
         while self._pieces and self.scores > left:
             taken.append(self._pieces.popleft())
+            self._starts.popleft()
             self.scores -= _cost(taken[-1])
         return concatenate(taken, model)
 

@@ -156,11 +156,16 @@ class ModelWindows:
     def advance(self, now: int, unevaluated_from: int | None = None) -> None:
         """Age the rings. Watched spans stay readable from `unevaluated_from`, for a backtest."""
         self.now = now
+        binned_until: dict[int, int] = {}
+        for delay, backlog in (*self._untallied.items(), *self._unbinned.items()):
+            if backlog.scores:
+                binned_until[delay] = min(binned_until.get(delay, now - delay), backlog.earliest)
         for span, ring in self._time_rings.items():
             held = (
                 unevaluated_from if unevaluated_from is not None and span in self._watched else now
             )
-            ring.advance(now, len(self.segments), held, held if self._watched.get(span) else now)
+            ring.advance(now, held, held if self._watched.get(span) else now)
+            ring.close_steps(binned_until.get(span.delay, now - span.delay), len(self.segments))
 
     def reclaim(self) -> bool:
         """Free the segments that no window or baseline holds anything of; true if all is empty."""
@@ -210,6 +215,16 @@ class ModelWindows:
         self.flush()
         stack = self._stack(span, at)
         return _summary(stack, stack, self._reference_stack(span, at))
+
+    def stacks(self, span: Span, at: int) -> tuple[Stack, Stack | None]:
+        """A span and its reference, now or at a moment that a backtest has yet to evaluate."""
+        self.flush()
+        return self._stack(span, at), self._reference_stack(span, at)
+
+    def ring(self, span: Span) -> TimeRing:
+        """A time span's ring, to read its steps from, with their tallies up to date."""
+        self._flush_tallies()
+        return self._time_rings[span]
 
     def tallies(self, span: Span, times: Ints, series: Ints) -> Tally:
         """A span's tallies at many such moments at once, the series varying fastest."""
@@ -290,9 +305,7 @@ class ModelWindows:
         for (kind, *place), part in state.items():
             if kind == "step":
                 ring = self._time_rings[Span.from_key(place[0])]
-                ring.restore(
-                    int(place[1]), Step.from_arrays(cast(Arrays, part)), len(self.segments)
-                )
+                ring.restore(int(place[1]), Step.from_arrays(cast(Arrays, part)))
 
 
 def _summary(judged: Stack, served: Stack, reference: Stack | None) -> Summary:

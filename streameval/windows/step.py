@@ -32,11 +32,13 @@ class Step:
     tally: Floats
     judged: Parts = ()
     served: Parts = ()
+    closed: bool = False
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Step":
         kinds = [kind for kind in ("judged.", "served.") if f"{kind}offsets" in arrays]
-        step = cls(arrays["tally"], *((Bins.from_arrays(arrays, kind),) for kind in kinds))
+        judged, served = [(Bins.from_arrays(arrays, kind),) for kind in kinds] or ((), ())
+        step = cls(arrays["tally"], judged, served, bool(arrays["closed"][0]))
         vars(step)["_arrays"] = arrays  # So that the store sees that it has this step already.
         return step
 
@@ -46,21 +48,18 @@ class Step:
 
     @cached_property
     def _arrays(self) -> Arrays:
-        arrays = {"tally": self.tally}
+        arrays = {"tally": self.tally, "closed": np.array([self.closed], np.int64)}
         if self.judged:
             (judged,), (served,) = self.judged, self.served
             arrays |= {**judged.to_arrays("judged."), **served.to_arrays("served.")}
         return arrays
 
     def plus_tally(self, tally: Floats) -> "Step":
-        return Step(
-            add_tallies([self.tally, tally], max(len(tally), len(self.tally))),
-            self.judged,
-            self.served,
-        )
+        total = add_tallies([self.tally, tally], max(len(tally), len(self.tally)))
+        return Step(total, self.judged, self.served, self.closed)
 
     def plus_scores(self, judged: Parts, served: Parts, limits: Ints) -> "Step":
-        step = Step(self.tally, self.judged + judged, self.served + served)
+        step = Step(self.tally, self.judged + judged, self.served + served, self.closed)
         # Waiting until the newcomers outweigh what is merged keeps the cost per event constant.
         sizes = zip(step.judged, step.served, strict=True)
         merged, *added = (one.rows.entries + other.rows.entries for one, other in sizes)
@@ -68,14 +67,9 @@ class Step:
             return step.compacted(limits)
         return step
 
-    def within(self, limits: Ints) -> bool:
-        """Whether closing a compacted step would change nothing."""
-        kinds = (self.judged, limits), (self.served, limits // SERVED_SHARE)
-        return all(
-            (bins.rows.sizes <= most[: len(bins.rows)]).all()
-            for parts, most in kinds
-            for bins in parts
-        )
+    def close(self, limits: Ints) -> "Step":
+        """Only once: each pass widens the bins, so what comes later still is kept fine."""
+        return self.compacted(limits) if self.closed else replace(self.merged(limits), closed=True)
 
     def compacted(self, limits: Ints) -> "Step":
         """With one histogram of each kind, still fine."""
@@ -85,7 +79,8 @@ class Step:
         if not self.judged:
             return self
         judged = merge(self.judged, limits, slack)
-        return Step(self.tally, (judged,), (merge(self.served, limits // SERVED_SHARE, slack),))
+        served = merge(self.served, limits // SERVED_SHARE, slack)
+        return Step(self.tally, (judged,), (served,), self.closed)
 
     def rearranged(self, series: Ints, model: Model) -> "Step":
         """The step whose series `i` is this one's `series[i]`, or empty for -1."""

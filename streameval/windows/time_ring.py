@@ -24,21 +24,24 @@ class TimeRing:
         """The steps whose histograms are still fine, and when each last took events."""
         self._stacks: dict[object, Stack] = {}
 
-    def advance(self, now: int, series: int, tallies_from: int, scores_from: int) -> None:
+    def advance(self, now: int, tallies_from: int, scores_from: int) -> None:
         """Move the clock, keeping what the span held at the two earlier moments."""
         self.now = now
         self.oldest_scores = max(self.oldest_scores, self.span.first(scores_from))
         if (oldest := self.span.first(tallies_from)) > self.oldest_tally:
             self.oldest_tally = oldest
             self.steps = {number: step for number, step in self.steps.items() if number >= oldest}
+            self._open = {number: at for number, at in self._open.items() if number >= oldest}
             self._stacks.clear()
-        current = self.span.step(now - self.span.delay)
-        quiet_since = now - min(QUIET, self.span.length // STEPS)
+
+    def close_steps(self, before: int, series: int) -> None:
+        """Close the quiet steps that ended by a moment."""
+        quiet_since = self.now - min(QUIET, self.span.length // STEPS)
+        current = self.span.step(before)
         for number, touched in list(self._open.items()):
             if number < current and touched <= quiet_since:
                 del self._open[number]
-                if number in self.steps:
-                    self.steps[number] = self.steps[number].merged(bin_limits(self.model, series))
+                self.steps[number] = self.steps[number].close(bin_limits(self.model, series))
 
     def add_tally(self, number: int, tally: Floats) -> None:
         step = self.steps.get(number)
@@ -49,9 +52,9 @@ class TimeRing:
         self.steps[number] = self.steps[number].plus_scores(judged, served, limits)
         self._open[number] = self.now
 
-    def restore(self, number: int, step: Step, series: int) -> None:
+    def restore(self, number: int, step: Step) -> None:
         self.steps[number] = step
-        if not step.within(bin_limits(self.model, series)):
+        if not step.closed:
             self._open[number] = self.now
 
     def rewrite(self, change: Callable[[Step], Step]) -> None:
