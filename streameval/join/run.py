@@ -1,6 +1,6 @@
 """A run: rows that never change, in time order, with an index by id and a few marks that do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -26,6 +26,9 @@ NEEDED = 4
 ANONYMOUS = 5
 """A prediction that no label can find, held for a cohort."""
 STATES = 6
+
+NUMBERED_FROM = 1 << 17
+"""Smaller runs are soon merged, so numbering their text would not pay."""
 
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
@@ -68,7 +71,7 @@ class Run:
         }
         order = np.flatnonzero(marks["state"])
         times = np.concatenate([run.times for run in runs])[order]
-        rows = pl.concat([run.rows for run in runs], how="diagonal")
+        rows = stacked(run.rows for run in runs)
         if len(order) < rows.height or (times[1:] < times[:-1]).any():
             order = order[np.argsort(times, kind="stable")]
             rows = rows[order]
@@ -117,5 +120,20 @@ class Run:
 
 
 def compact(rows: pl.DataFrame) -> pl.DataFrame:
-    """Copy the text, which would otherwise keep alive the buffers of rows that are long gone."""
-    return rows.with_columns(pl.col(pl.String) + "").rechunk()
+    """Number the text that repeats. Copy the rest, lest it keep alive the buffers of other rows."""
+    texts = []
+    for text in (column for column in rows if column.dtype == pl.String):
+        if len(text) >= NUMBERED_FROM and len(values := text.drop_nulls().unique()) <= 1 << 16:
+            texts.append(text.cast(pl.Enum(values + "")))
+        else:
+            texts.append(text + "")
+    return rows.with_columns(texts).rechunk()
+
+
+def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Rows of several runs as one frame. Each run numbers its text in its own way."""
+    plain = [
+        pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Enum else c for c in frame])
+        for frame in frames
+    ]
+    return pl.concat(plain, how="diagonal")

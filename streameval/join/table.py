@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from streameval.join.hashing import Keys, packed, unpacked
-from streameval.join.run import GONE, STATES, Marks, Run, compact
+from streameval.join.run import GONE, STATES, Marks, Run, compact, stacked
 from streameval.join.sample import LEVELS, Ints
 from streameval.state import Arrays, Key, Part, State
 
@@ -118,7 +118,7 @@ class Table:
         """The rows at these places, with at least the columns of the empty frame `like`."""
         if not len(places):
             return like
-        rows = pl.concat([run.rows[rows] for run, rows in self._by_run(places)], how="diagonal")
+        rows = stacked(run.rows[rows] for run, rows in self._by_run(places))
         marks = [pl.Series(name, self.read(name, places)) for name in ("state", "level")]
         rows = rows.drop("id").hstack([unpacked(rows["id"]), pl.Series("at", places), *marks])
         return pl.concat([like, rows], how="diagonal", rechunk=True)

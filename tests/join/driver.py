@@ -8,6 +8,7 @@ import polars as pl
 from streameval.config import load_config
 from streameval.events.batch import LABELS
 from streameval.join import Join
+from streameval.store.codec import pack_part, unpack_part
 from streameval.times import DAY
 
 START = 20_000 * DAY
@@ -78,7 +79,8 @@ class Driver:
         self._keep(self.join.advance(START + now, START + horizon))
 
     def restart(self):
-        self.join = Join.restore(self.config, self.join.state(), replay=self.replay)
+        state = {key: unpack_part(pack_part(part)) for key, part in self.join.state().items()}
+        self.join = Join.restore(self.config, state, replay=self.replay)
 
     def reconfigure(self, settings):
         self.config = load_config(settings)
