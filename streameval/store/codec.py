@@ -1,0 +1,85 @@
+"""Parts of the engine's state, and batches, as bytes. docs/storage.md describes the layout."""
+
+import io
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from streameval.events.batch import REJECTS, Batch
+from streameval.state import Part
+
+_LENGTH_BYTES = 4
+
+
+def pack_part(part: Part) -> bytes:
+    if isinstance(part, str):
+        return _join({"kind": "text"}, [part.encode()])
+    if isinstance(part, pl.DataFrame):
+        return _join({"kind": "table"}, [_pack_frame(part)])
+    layout = [(name, array.dtype.str, array.shape) for name, array in part.items()]
+    return _join({"kind": "arrays", "arrays": layout}, (array.tobytes() for array in part.values()))
+
+
+def unpack_part(data: bytes) -> Part:
+    header, sections = _split(data)
+    if header["kind"] == "text":
+        return str(sections[0], "utf-8")
+    if header["kind"] == "table":
+        return _unpack_frame(sections[0])
+    return {
+        name: np.frombuffer(section, dtype).reshape(shape).copy()
+        for (name, dtype, shape), section in zip(header["arrays"], sections, strict=True)
+    }
+
+
+def pack_batch(batch: Batch) -> bytes:
+    """Rejects are kept as a count by reason, since their messages quote the user's records."""
+    header = {
+        "source": batch.source,
+        "models": list(batch.predictions),
+        "rejects": batch.rejected,
+        "filtered": batch.filtered,
+    }
+    frames = [*batch.predictions.values(), *([batch.labels] if batch.labels.height else [])]
+    return _join(header, map(_pack_frame, frames))
+
+
+def unpack_batch(data: bytes) -> Batch:
+    header, sections = _split(data)
+    frames = map(_unpack_frame, sections)
+    fields: dict[str, Any] = {"predictions": {model: next(frames) for model in header["models"]}}
+    if (labels := next(frames, None)) is not None:
+        fields["labels"] = labels
+    if header["rejects"]:
+        fields["rejects"] = pl.concat(
+            REJECTS.to_frame().clear(count).with_columns(reason=pl.lit(reason))
+            for reason, count in header["rejects"].items()
+        )
+    return Batch(header["source"], filtered=header["filtered"], **fields)
+
+
+def _pack_frame(frame: pl.DataFrame) -> bytes:
+    return frame.write_ipc_stream(None, compression="lz4").getvalue()
+
+
+def _unpack_frame(data: memoryview) -> pl.DataFrame:
+    return pl.read_ipc_stream(io.BytesIO(data))
+
+
+def _join(header: dict[str, Any], sections: Iterable[bytes]) -> bytes:
+    sections = list(sections)
+    text = json.dumps(header | {"sizes": [len(section) for section in sections]}).encode()
+    return b"".join([len(text).to_bytes(_LENGTH_BYTES, "little"), text, *sections])
+
+
+def _split(data: bytes) -> tuple[dict[str, Any], list[memoryview]]:
+    start = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
+    header = json.loads(data[_LENGTH_BYTES:start])
+    sections = []
+    for size in header["sizes"]:
+        sections.append(memoryview(data)[start : start + size])
+        start += size
+    return header, sections
