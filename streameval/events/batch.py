@@ -15,6 +15,7 @@ throughout.
 | `field:NAME` | String | optional; one for each field in `slices` or `join.default_unless` |
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -43,6 +44,7 @@ class Reason(StrEnum):
 
 
 REJECTS = pl.Schema({"line": pl.Int64, "reason": pl.String, "message": pl.String})
+MAX_LISTED_REJECTS = 1_000_000
 
 LABELS = pl.Schema(
     {
@@ -54,7 +56,7 @@ LABELS = pl.Schema(
         "weight": pl.Float64,
     }
 )
-"""Labels that came alone. They stay text, since each model that they join reads them its own way."""
+"""Labels that came alone. They stay text, since each model they join reads them its own way."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,18 @@ class Batch:
     rejects: pl.DataFrame = field(default_factory=REJECTS.to_frame)
     filtered: int = 0
     """How many records the source's `where` left out."""
+    unlisted: Mapping[str, int] = field(default_factory=dict)
+    """By reason, the rejects past `MAX_LISTED_REJECTS`, which have no row in `rejects`."""
+    fields_seen: tuple[str, ...] = ()
+    """For hints: a table's columns, or the paths in the first JSON record."""
+
+    @property
+    def rejected(self) -> dict[str, int]:
+        """How many events were rejected for each reason, listed or not."""
+        counts = Counter(self.unlisted)
+        if self.rejects.height:
+            counts.update(dict(self.rejects["reason"].value_counts().iter_rows()))
+        return dict(counts)
 
     @property
     def size(self) -> int:

@@ -1,0 +1,78 @@
+"""Parsing JSON Lines into just the columns that are wanted."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from streameval.events.paths import Kind, Wanted, by_key, by_position
+
+Schema = Mapping[str, pl.DataType]
+
+_TEXT = pl.String()
+
+
+class NotJsonError(Exception):
+    """Some line is not a JSON object."""
+
+
+def first_record(data: bytes) -> Any:
+    """The first line as Python reads it, or None."""
+    end = data.find(b"\n")
+    try:
+        return json.loads(data if end < 0 else data[:end])
+    except (ValueError, RecursionError):
+        return None
+
+
+def parse_objects(data: bytes, typed: Schema, loose: Schema) -> pl.DataFrame:
+    """Parse as `typed`, which is quicker, or as `loose` if some record has other types.
+
+    Read as text, an object or a list stays JSON. `data` must not nest too deeply.
+    """
+    if typed != loose:
+        with contextlib.suppress(pl.exceptions.PolarsError):
+            return _parse(data, typed)
+    try:
+        return _parse(data, loose)
+    except pl.exceptions.PolarsError as error:
+        raise NotJsonError from error
+
+
+def _parse(data: bytes, schema: Schema) -> pl.DataFrame:
+    # Polars would take other first bytes for the mark of a compressed file.
+    if not data.startswith((b"{", b" ", b"\t", b"\r", b"\n")):
+        raise NotJsonError
+    try:
+        return pl.read_ndjson(data, schema=schema).rechunk()
+    except pl.exceptions.ComputeError as error:
+        if str(error).startswith(("error parsing line", "NDJSON line expected")):
+            raise NotJsonError from error  # other types would fail just the same
+        raise
+
+
+def guess_schema(sample: dict[str, Any], wanted: Wanted) -> Schema:
+    """A column for each key that `wanted` may start with, typed as in the `sample` record."""
+    return {key: guess_type(sample.get(key), under) for key, under in by_key(wanted).items()}
+
+
+def guess_type(sample: Any, wanted: Wanted) -> pl.DataType:
+    kind = wanted.get(())
+    if kind is not None:
+        return _leaf(sample, kind) if len(wanted) == 1 else _TEXT
+    if isinstance(sample, dict) and not by_position(wanted):
+        return pl.Struct(guess_schema(sample, wanted))
+    if isinstance(sample, list) and sample and not by_key(wanted):
+        inner = {path: kind for at in by_position(wanted).values() for path, kind in at.items()}
+        return pl.List(guess_type(sample[0], inner))
+    return _TEXT
+
+
+def _leaf(sample: Any, kind: Kind) -> pl.DataType:
+    if kind is Kind.NUMBERS and isinstance(sample, list | dict):
+        return pl.List(pl.Float64) if isinstance(sample, list) else pl.Map(_TEXT, pl.Float64)
+    if kind in (Kind.NUMBER, Kind.NUMBERS) and type(sample) in (int, float):
+        return pl.Float64()
+    return pl.Int64() if kind is Kind.CODE and type(sample) is int else _TEXT
