@@ -15,7 +15,7 @@ def check_source(name: str, source: FileSource | KafkaSource) -> None:
     It reads nothing and connects to nothing, so start-up, reload and `check` can all call it first.
     """
     if isinstance(source, KafkaSource):
-        from streameval.sources.kafka_client import check
+        from streameval.sources.kafka.client import check
 
         check(name, source)
 
@@ -28,7 +28,7 @@ def open_feed(
     It does no I/O before its first poll.
     """
     if isinstance(source, KafkaSource):
-        from streameval.sources.kafka import KafkaFeed
+        from streameval.sources.kafka.feed import KafkaFeed
 
         return KafkaFeed(name, source, decoder, positions)
     from streameval.sources.tail import FileFeed
