@@ -63,8 +63,8 @@ def _read_reference(config: Config, name: str | None) -> dict[str | None, pl.Dat
     chosen: dict[str | None, pl.DataFrame] = {}
     if name is None:
         chosen = {of: rows for of, rows in found.items() if of not in config.models}
-    if (rows := found.get(name or DEFAULT_MODEL, found.get(DEFAULT_MODEL))) is not None:
-        chosen[name] = rows
+    if (own := found.get(name or DEFAULT_MODEL, found.get(DEFAULT_MODEL))) is not None:
+        chosen[name] = own
     if not chosen and (name or not found):
         whose = f" of model {name!r}; it has {', '.join(map(repr, found))}" if found else ""
         raise UserError(f"{model.reference} holds no events{whose}")

@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
 
 def _with_flags(config: Config, options: Namespace) -> Config:
     flags = {name: value for name, value in vars(options).items() if value is not None}
-    fields = {name: flags[name] for name in ("score", "label", "timestamp") if name in flags}
+    fields: dict[str, str] = {n: flags[n] for n in ("score", "label", "timestamp") if n in flags}
     settings: dict[str, Any] = {n: tuple(flags[n]) for n in ("positive", "negative") if n in flags}
     if options.slice:
         settings["slices"] = tuple((name,) for name in dict.fromkeys(options.slice))

@@ -5,6 +5,8 @@ from collections import Counter
 
 import polars as pl
 
+from streameval.events.batch import Batch
+
 
 class Counters:
     def __init__(self, saved: str | None = None) -> None:
@@ -13,10 +15,12 @@ class Counters:
         self.filtered: Counter[str] = Counter(filtered)
         self.rejected = Counter({(source, reason): n for source, reason, n in rejected})
 
-    def reject(self, source: str, rejects: pl.DataFrame) -> None:
-        if rejects.height:
-            for reason, count in rejects["reason"].value_counts().iter_rows():
-                self.rejected[source, reason] += count
+    def count(self, batch: Batch, by_engine: pl.DataFrame) -> None:
+        """Count a batch, of whose events the engine rejected these."""
+        self.accepted[batch.source] += batch.size - by_engine.height
+        self.filtered[batch.source] += batch.filtered
+        for rejected in (batch.rejected, Counter(by_engine["reason"])):
+            self.rejected.update({(batch.source, reason): n for reason, n in rejected.items()})
 
     def saved(self) -> str:
         rejected = [[*key, count] for key, count in self.rejected.items()]

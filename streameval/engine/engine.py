@@ -95,10 +95,7 @@ class Engine:
             self.models[name].flush(leave=unbinned // len(self.models))
 
         rejects = screen.rejects()
-        self._counters.accepted[batch.source] += batch.size - rejects.height
-        self._counters.filtered[batch.source] += batch.filtered
-        self._counters.reject(batch.source, batch.rejects)
-        self._counters.reject(batch.source, rejects)
+        self._counters.count(batch, rejects)
         return rejects
 
     def advance(self, now: int, read_up_to: int | None = None, *, mature: bool = True) -> None:

@@ -22,7 +22,7 @@ class Curve:
         self.negative = self.falling(bins.negative)
 
     def falling(self, rising: Floats) -> Floats:
-        return np.take(rising, self._falling)
+        return rising[self._falling]
 
     @cached_property
     def tp(self) -> Floats:

@@ -15,7 +15,11 @@ Json = dict[str, Any]
 def plain(values: Floats) -> Any:
     """Nested lists, with None for what is undefined."""
     defined = np.isfinite(values)
-    return (values if defined.all() else np.where(defined, values.astype(object), None)).tolist()
+    if defined.all():
+        return values.tolist()
+    cells = values.astype(object)
+    cells[~defined] = None
+    return cells.tolist()
 
 
 def _records(columns: Mapping[str, Floats]) -> list[Json]:
@@ -27,7 +31,7 @@ def _points(x: Floats, y: Floats, *, from_origin: bool) -> list[list[float]]:
     points = np.stack([x, y], 1)
     if not len(points) or np.isnan(points).any():
         return []
-    return [[0, 0]] * from_origin + points.tolist()
+    return [[0, 0], *points.tolist()] if from_origin else points.tolist()
 
 
 def _numbered(deciles: Mapping[str, Floats]) -> list[Json]:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import IO
 
 import polars as pl
 
@@ -50,7 +51,7 @@ def _gauges(report: Report, *, from_scores: bool) -> bytes:
     return out.getvalue()
 
 
-def write_samples(samples: pl.LazyFrame, out: io.IOBase, *further: pl.Expr) -> None:
+def write_samples(samples: pl.LazyFrame, out: IO[bytes], *further: pl.Expr) -> None:
     """Write a table of `gauge_samples`, each family under its header."""
     opens = pl.col("name").ne_missing(pl.col("name").shift())
     header = pl.when(opens).then("header").otherwise(pl.lit(""))

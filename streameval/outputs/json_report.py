@@ -90,7 +90,7 @@ class ResultJson:
 
     def series(self, number: int, points: int = POINTS) -> Json:
         result, classes = self._result, self._result.settings.classes
-        entry = {
+        entry: Json = {
             "model": result.model,
             "window": result.window.name,
             "slice": result.shown[number].by_field(),
@@ -121,16 +121,16 @@ class ResultJson:
 class _Named:
     """Arrays by metric, read one series or class at a time."""
 
-    def __init__(self, arrays: dict[str, Floats]) -> None:
+    def __init__(self, arrays: dict[str, Floats], axis: int = -1) -> None:
         self._names = list(arrays)
-        self._table = np.stack(list(arrays.values()))
+        self._table = np.stack(list(arrays.values()), axis)
 
     @classmethod
     def of_intervals(cls, intervals: dict[str, Interval | None]) -> "_Named":
-        return cls({name: np.stack(ends, -1) for name, ends in intervals.items() if ends})
+        return cls({name: np.stack(ends, -1) for name, ends in intervals.items() if ends}, -2)
 
     def at(self, *index: int) -> Json:
-        values = plain(self._table[:, *index])
+        values = plain(self._table[index])
         return {name: _tidy(name, value) for name, value in zip(self._names, values, strict=True)}
 
 

@@ -53,7 +53,7 @@ def _tables(result: WindowResult) -> Iterator[pl.DataFrame]:
 def _columns(
     value: Callable[[str], Floats], interval: Callable[[str], Interval | None]
 ) -> dict[str, Floats]:
-    columns = {}
+    columns: dict[str, Floats] = {}
     for name, metric in CATALOGUE.items():
         if metric.by_decile:
             columns |= {f"{name}_{decile + 1}": value(name)[..., decile] for decile in range(10)}

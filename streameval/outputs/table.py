@@ -18,7 +18,7 @@ MOST_CLASSES_IN_MATRIX = 15
 
 
 def report_table(report: Report) -> str:
-    blocks = []
+    blocks: list[str] = []
     for _, group in groupby(report.windows, key=lambda result: result.model):
         blocks += _model(list(group))
     if report.alerts or report.episodes:

@@ -1,7 +1,7 @@
 """The gauges at every step of a replay, as OpenMetrics that promtool can turn into blocks."""
 
-import io
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -65,7 +65,7 @@ class Backfill:
             pl.concat(self._samples).write_parquet(self._files[-1])
             self._samples = []
 
-    def write(self, out: io.IOBase) -> None:
+    def write(self, out: IO[bytes]) -> None:
         self._set_aside()
         samples = pl.scan_parquet(self._files)
         for name in samples.select(pl.col("name").unique().sort()).collect().to_series():

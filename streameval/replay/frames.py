@@ -65,5 +65,5 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             values = column.astype(object).where(column.notna(), None).tolist()
             columns.append(pl.Series(str(name), values, strict=False))
         else:
-            columns.append(pl.from_pandas(column).alias(str(name)))
+            columns.append(pl.Series(str(name), column))
     return pl.DataFrame(columns)

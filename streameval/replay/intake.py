@@ -8,6 +8,7 @@ from functools import partial
 
 import polars as pl
 
+from streameval.engine.hints import unread_fields
 from streameval.engine.screening import Screen
 from streameval.events.batch import Batch
 from streameval.replay.ordering import each_in_order
@@ -28,10 +29,11 @@ class Input:
 class Intake:
     wall_clock: int
     rejected: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, list[str]] = field(default_factory=dict)
-    """By reason, the first few rejects with their places."""
+    examples: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By reason, the first few messages that differ, each with its first place."""
     filtered: int = 0
-    fields_seen: dict[str, None] = field(default_factory=dict)
+    hints: dict[str, str] | None = None
+    """By field, the advice that every batch so far has called for."""
 
     def read(self, source: Input, reader: Executor) -> Iterator[Batch]:
         """The input's batches, each in time order; the next is decoded while one is in use."""
@@ -50,6 +52,10 @@ class Intake:
             screen = Screen()
             kept = changed(batch, partial(screen.not_future, now=self.wall_clock))
             self.filtered += batch.filtered
+            self.rejected.update(batch.unlisted)
+            if batch.size and self.hints != {}:
+                hints = {} if batch.labels.height else unread_fields(batch)
+                self.hints = {f: hint for f, hint in (self.hints or hints).items() if f in hints}
             self.note(source.name, batch.rejects)
             self.note(source.name, screen.rejects())
             yield Batch(SOURCE, kept.predictions, kept.labels)
@@ -59,15 +65,18 @@ class Intake:
             return
         for (reason,), group in rejects.group_by("reason", maintain_order=True):
             self.rejected[reason] += group.height
-            examples = self.examples.setdefault(reason, [])
-            for line, _, message in group.head(EXAMPLES - len(examples)).iter_rows():
-                examples.append(f"{name}:{line}: {message}" if name else f"line {line}: {message}")
+            examples = self.examples.setdefault(reason, {})
+            distinct = group.unique("message", keep="first", maintain_order=True)
+            for line, _, message in distinct.head(EXAMPLES).iter_rows():
+                if len(examples) < EXAMPLES:
+                    examples.setdefault(message, f"{name}:{line}" if name else f"line {line}")
 
     def summary(self) -> list[str]:
         lines = []
         for reason, count in self.rejected.most_common():
-            lines.append(
-                f"{count:,} rejected as {reason}" + (", such as:" if count > EXAMPLES else ":")
-            )
-            lines += [f"  {example}" for example in self.examples[reason]]
-        return lines + [f"{self.filtered:,} left out by `where`"] * bool(self.filtered)
+            examples = self.examples.get(reason, {})
+            lines.append(f"{count:,} rejected as {reason}{', such as' * (count > len(examples))}:")
+            lines += [f"  {place}: {message}" for message, place in examples.items()]
+        if self.filtered:
+            lines.append(f"{self.filtered:,} left out by `where`")
+        return [*lines, *(self.hints or {}).values()]
