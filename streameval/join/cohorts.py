@@ -22,7 +22,7 @@ from streameval.join.rows import labelled
 from streameval.join.run import ANONYMOUS, GONE, LAPSED, WAITING
 from streameval.join.sample import Ints
 from streameval.join.table import FOREVER, Table
-from streameval.join.timeline import Bools, Timeline
+from streameval.join.timeline import Bools, Timeline, coded
 from streameval.times import HOUR, MINUTE, SECOND
 
 # The values of a cohort's mark.
@@ -128,6 +128,7 @@ class Cohorts:
     def _judge(self, places: Ints, delay: int, labels: Labels) -> pl.DataFrame:
         predictions = self.table.rows(places, self.like)
         found = labels.find(keys_of(hash_ids(predictions["id"].drop_nulls())))
+        predictions, found = coded([predictions, found])
         timeline = Timeline(predictions, found, self.name, self.model)
         rows = labelled(predictions, timeline.labels, timeline.newest(delay))
         states = predictions["state"].to_numpy()

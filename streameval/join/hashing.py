@@ -14,15 +14,6 @@ Keys = NDArray[np.uint32]
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-def packed(ids: pl.Series) -> pl.Series:
-    """Text as lists of bytes: smaller than strings, and sharing no buffer with other rows."""
-    return ids.cast(pl.Binary).cast(pl.List(pl.UInt8))
-
-
-def unpacked(ids: pl.Series) -> pl.Series:
-    return ids.cast(pl.Binary).cast(pl.String)
-
-
 def hash_numbers(numbers: Hashes) -> Hashes:
     """The output function of SplitMix64."""
     mixed = numbers + _GOLDEN

@@ -18,7 +18,7 @@ from streameval.join.rows import with_pairs
 from streameval.join.run import NEEDED, SETTLED
 from streameval.join.sample import FRACTIONS, Sample, highest_since, note
 from streameval.join.table import NEVER
-from streameval.join.timeline import Timeline
+from streameval.join.timeline import Timeline, coded
 from streameval.state import State, by_prefix, under
 from streameval.times import DAY
 
@@ -157,16 +157,29 @@ class Join:
         known = self._labels.find(np.concatenate(keys))
         if labels.height:
             known = self._labels.admit(labels, known, NEVER if self._replay else self._horizon)
-        for name, model in self._models.items():
-            if known.height and any(name in side and side[name].height for side in (held, new)):
-                candidates = model.candidates(held.get(name), new.get(name))
-                timeline = Timeline(candidates, known, name, model.model)
-                self._labels.settle(timeline, for_cohort=bool(model.cohorts.delays))
-                yield from model.cohorts.catch_up(candidates, timeline, now)
-                if paired := model.pair(candidates, timeline):
-                    rows = with_pairs(events.get(name), *paired)
-                    events[name] = self._in_order(rows, model.model)
+        names = [name for name in self._models if len(held.get(name, ())) or len(new.get(name, ()))]
+        if known.height and names:
+            sides = (self._models[name].candidates(held.get(name), new.get(name)) for name in names)
+            known, *by_model = coded([known, *sides])
+            for name, candidates in zip(names, by_model, strict=True):
+                yield from self._match(self._models[name], candidates, known, events, now)
         yield from (Delivery(name, 0, rows) for name, rows in events.items() if rows.height)
+
+    def _match(
+        self,
+        model: Predictions,
+        candidates: pl.DataFrame,
+        labels: pl.DataFrame,
+        events: dict[str, pl.DataFrame],
+        now: int,
+    ) -> Iterator[Delivery]:
+        """Add a model's new pairs to its `events`, and yield what its cohorts missed."""
+        timeline = Timeline(candidates, labels, model.name, model.model)
+        self._labels.settle(timeline, for_cohort=bool(model.cohorts.delays))
+        yield from model.cohorts.catch_up(candidates, timeline, now)
+        if paired := model.pair(candidates, timeline):
+            rows = with_pairs(events.get(model.name), *paired)
+            events[model.name] = self._in_order(rows, model.model)
 
     def _admit(
         self, name: str, events: pl.DataFrame, now: int

@@ -84,7 +84,7 @@ class Labels:
         """Hold new labels. `known` has all earlier ones with their ids; returns both."""
         is_overdue = new["time"].to_numpy() < horizon - self._wait_of(new)
         new = new.hstack([pl.Series("state", np.where(is_overdue, LAPSED, WAITING), pl.UInt8)])
-        if known.height or new["key"].n_unique() < new.height:
+        if known.height or not np.diff(np.sort(new["key"].to_numpy())).all():
             new = self._sort_out_repeats(new, known)
         return pl.concat([known, self.table.add(new)], how="diagonal", rechunk=True)
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from streameval.join.sample import FRACTIONS, Ints
 
-_OWN = ("id", "key", "rank", "at", "state", "level")
+_OWN = ("id", "code", "key", "rank", "at", "state", "level")
 
 
 def labelled(predictions: pl.DataFrame, labels: pl.DataFrame, chosen: Ints) -> pl.DataFrame:

@@ -1,13 +1,14 @@
 """A run: rows that never change, in time order, with an index by id and a few marks that do."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streameval.join.hashing import Keys, hash_ids, keys_of, unpacked
+from streameval.join.hashing import Keys, hash_ids, keys_of
+from streameval.join.packing import compact, stacked, unpacked
 from streameval.join.sample import Ints
 from streameval.state import Arrays
 
@@ -26,9 +27,6 @@ NEEDED = 4
 ANONYMOUS = 5
 """A prediction that no label can find, held for a cohort."""
 STATES = 6
-
-NUMBERED_FROM = 1 << 17
-"""Smaller runs are soon merged, so numbering their text would not pay."""
 
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
@@ -117,23 +115,3 @@ class Run:
         if self._saved is None:
             self._saved = {name: values.copy() for name, values in self.marks.items()}
         return self._saved
-
-
-def compact(rows: pl.DataFrame) -> pl.DataFrame:
-    """Number the text that repeats. Copy the rest, lest it keep alive the buffers of other rows."""
-    texts = []
-    for text in (column for column in rows if column.dtype == pl.String):
-        if len(text) >= NUMBERED_FROM and len(values := text.drop_nulls().unique()) <= 1 << 16:
-            texts.append(text.cast(pl.Enum(values + "")))
-        else:
-            texts.append(text + "")
-    return rows.with_columns(texts).rechunk()
-
-
-def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Rows of several runs as one frame. Each run numbers its text in its own way."""
-    plain = [
-        pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Enum else c for c in frame])
-        for frame in frames
-    ]
-    return pl.concat(plain, how="diagonal")

@@ -10,8 +10,9 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from streameval.join.hashing import Keys, packed, unpacked
-from streameval.join.run import GONE, STATES, Marks, Run, compact, stacked
+from streameval.join.hashing import Keys
+from streameval.join.packing import compact, packed, stacked, unpacked
+from streameval.join.run import GONE, STATES, Marks, Run
 from streameval.join.sample import LEVELS, Ints
 from streameval.state import Arrays, Key, Part, State
 

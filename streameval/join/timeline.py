@@ -4,12 +4,15 @@ Labels are sorted by id and time, so those of a prediction are one range. Nothin
 prediction against every label: an id that thousands of both share costs no more than any other.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from streameval.config import Model
 from streameval.events import read_classes
+from streameval.events.values import factorize
 from streameval.join.sample import Ints
 from streameval.join.table import FOREVER
 
@@ -18,12 +21,26 @@ Bools = NDArray[np.bool_]
 UNDATED = FOREVER
 """The time of a label that, in replay, arrives with its prediction."""
 
+_READ = ["code", "time", "model", "label", "weight", "line", "at", "level"]
+
+
+def coded(frames: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Add `code`, a small number that rows share only if they have the very same id."""
+    ids = pl.concat([frame["id"] for frame in frames]).fill_null("")
+    has_id = pl.concat([frame["id"].is_not_null() for frame in frames]).to_numpy()
+    codes = np.where(has_id, factorize(ids)[1], -1)
+    pieces = np.split(codes, np.cumsum([frame.height for frame in frames[:-1]]))
+    return [f.hstack([pl.Series("code", piece)]) for f, piece in zip(frames, pieces, strict=True)]
+
 
 class Timeline:
     """Answers have an entry for each prediction: a row of `labels`, or -1 for none."""
 
     def __init__(self, predictions: pl.DataFrame, labels: pl.DataFrame, name: str, model: Model):
-        """`labels` are in the order of their arrival."""
+        """Both frames have been through `coded`. `labels` are in the order of their arrival."""
+        codes = predictions["code"].to_numpy()
+        is_wanted = np.isin(labels["code"].to_numpy(), codes, kind="table")
+        labels = labels.select(_READ).filter(is_wanted)
         if labels["model"].null_count() < labels.height:
             labels = labels.filter(labels["model"].is_null() | (labels["model"] == name))
         labels = labels.with_columns(label=read_classes(labels["label"], model))
@@ -33,10 +50,9 @@ class Timeline:
         self._dated: Ints = self.labels["time"].to_numpy()
         self._moments = np.sort(self._dated)
 
-        ids = pl.concat([self.labels["id"], predictions["id"]]).rank("dense").fill_null(0)
-        codes = ids.to_numpy().astype(np.int64) << 32
-        self._codes = codes[self.labels.height :]
-        slots = codes[: self.labels.height] + self._moments.searchsorted(self._dated)
+        self._codes = codes.astype(np.int64) << 32
+        slots = self.labels["code"].to_numpy().astype(np.int64) << 32
+        slots += self._moments.searchsorted(self._dated)
         self._order = np.argsort(slots, kind="stable")
         self._slots = slots[self._order]
         self._start = self._first_from(self._made - self._wait)

@@ -26,7 +26,9 @@ def settings(cohort_windows=("1d", "50 events", "30h after 3h", "30h after 6h"))
 
 def stream(rng, size, *, disorder, undated=False):
     """Events on few ids and whole hours, so that repeats, ties and edges are the rule."""
-    ids = [rng.choice(["", "é", "a-long-id-" * 3]) + str(n) for n in range(max(2, size // 6))]
+    uuid = "0123abcd-4567-89ef-0000-0000000000"
+    starts = rng.choice([["", "é", uuid.upper(), uuid], [uuid] * 7 + [""], [uuid]])
+    ids = [f"{rng.choice(starts)}{n:02}" for n in range(size // 6)]
     events = []
     for _ in range(size):
         id, time, roll = rng.choice(ids), rng.randrange(24) * HOUR, rng.random()

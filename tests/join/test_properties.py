@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from streameval.join import hashing, run, table
+from streameval.join import hashing, packing, table
 from streameval.join.cohorts import delays_of
 from streameval.times import DAY, HOUR, MINUTE
 from tests.join import brute_force
@@ -17,7 +17,7 @@ END = 5 * DAY
 @pytest.fixture(autouse=True)
 def small_runs(monkeypatch):
     monkeypatch.setattr(table, "RUN_ROWS", 8)
-    monkeypatch.setattr(run, "NUMBERED_FROM", 4)
+    monkeypatch.setattr(packing, "NUMBERED_FROM", 4)
     monkeypatch.setattr(table, "TOLERATED_WASTE", 0)
 
 

@@ -1,0 +1,70 @@
+"""The compact form in which runs keep their rows."""
+
+import binascii
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+NUMBERED_FROM = 1 << 17
+"""Smaller runs are soon merged, so numbering their text would not pay."""
+
+_BYTES = pl.List(pl.UInt8)
+_UUID = pl.Array(pl.UInt64, 2)
+_UUID_TEXT = r"^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$"
+_GROUPS = [(str(n), f"V{digits}") for n, digits in enumerate((8, 4, 4, 4, 12))]
+_WITHOUT_DASHES = np.dtype(_GROUPS)
+_WITH_DASHES = np.dtype(
+    {
+        "names": [name for name, _ in _GROUPS],
+        "formats": [size for _, size in _GROUPS],
+        "offsets": [0, 9, 14, 19, 24],
+    }
+)
+
+
+def packed(ids: pl.Series) -> pl.Series:
+    """Ids as lists of bytes, which share no buffer with other rows; UUIDs as 16 bytes each."""
+    as_bytes = ids.cast(pl.Binary).cast(_BYTES)
+    if ids.has_nulls() or not ids.str.contains(_UUID_TEXT).all():
+        return as_bytes
+    digits = as_bytes.explode().to_numpy().view(_WITH_DASHES).astype(_WITHOUT_DASHES)
+    return pl.Series(ids.name, np.frombuffer(binascii.unhexlify(digits.data), "<u8").reshape(-1, 2))
+
+
+def unpacked(ids: pl.Series) -> pl.Series:
+    return _as_bytes(ids).cast(pl.Binary).cast(pl.String)
+
+
+def _as_bytes(ids: pl.Series) -> pl.Series:
+    if ids.dtype != _UUID:
+        return ids
+    digits = np.frombuffer(binascii.hexlify(ids.to_numpy().tobytes()), _WITHOUT_DASHES)
+    text = np.full((len(ids), _WITH_DASHES.itemsize), ord("-"), np.uint8)
+    for name, _ in _GROUPS:
+        text.reshape(-1).view(_WITH_DASHES)[name] = digits[name]
+    return pl.Series(ids.name, text).cast(_BYTES)
+
+
+def compact(rows: pl.DataFrame) -> pl.DataFrame:
+    """Number the text that repeats. Copy the rest, lest it keep alive the buffers of other rows."""
+
+    def own(text: pl.Series) -> pl.Series:
+        if len(text) >= NUMBERED_FROM and len(values := text.drop_nulls().unique()) <= 1 << 16:
+            return text.cast(pl.Enum(values + ""))
+        return text + ""
+
+    return pl.DataFrame([own(c) if c.dtype == pl.String else c for c in rows]).rechunk()
+
+
+def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The rows of several runs, which may each have their own columns and forms, as one frame."""
+    frames = list(frames)
+    has_mixed_ids = len({frame["id"].dtype for frame in frames}) > 1
+
+    def common(column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Enum:
+            return column.cast(pl.String)
+        return _as_bytes(column) if has_mixed_ids and column.name == "id" else column
+
+    return pl.concat([pl.DataFrame(list(map(common, frame))) for frame in frames], how="diagonal")
