@@ -188,7 +188,7 @@ class Sender:
         key, pause = str(uuid.uuid4()), FIRST_PAUSE
         deadline = time.monotonic() + LONGEST_RETRYING
         while isinstance(outcome := self._endpoint.post(body, key), Busy):
-            self._warn("busy", f"will try again: {outcome.problem}")
+            self._warn("busy", f"events are held up: {outcome.problem}")
             self._warn_of_overflow()
             wait = outcome.retry_after + pause * _jitter.uniform(0.5, 1)
             if self._abandoned.wait(wait) or time.monotonic() > deadline:
