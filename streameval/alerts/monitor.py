@@ -1,85 +1,159 @@
-"""Evaluates `below` and `above` on every series that a rule covers."""
+"""Every rule on every model that it covers."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from itertools import chain
+from typing import cast
 
 import numpy as np
 import polars as pl
 
-from streameval.alerts.alert import Alert, Status
-from streameval.alerts.rules import covers
-from streameval.config import Config, Rule
+from streameval.alerts import moments
+from streameval.alerts.alert import Alert
+from streameval.alerts.plan import Plan
+from streameval.alerts.rules import plans
+from streameval.alerts.watch import Watch
+from streameval.config import Config
 from streameval.histogram import Ints
-from streameval.metrics import CATALOGUE, Z_95
+from streameval.metrics import Tally
 from streameval.state import State
+from streameval.times import MINUTE
 from streameval.windows import ModelWindows, Span
+
+Models = Mapping[str, ModelWindows]
+
+SETTLING = 2 * MINUTE
+"""After a restart, how long sources have to catch up before a low count is believed."""
+MOMENTS_AT_ONCE = 240
+NUMBERS_AT_ONCE = 1 << 22
 
 
 class Monitor:
     def __init__(
         self, config: Config, now: int, *, state: State | None = None, replay: bool = False
     ) -> None:
-        self._config, self.unevaluated_from = config, now
-        self._alerts: dict[object, Alert] = {}
-        self._ended: list[Alert] = []
+        self._config, self._replay = config, replay
+        self.unevaluated_from = now
+        """In a replay, the earliest moment at which a span may yet be read."""
+        self._restarted = state is not None
+        self._first_evaluated: int | None = None
+        self._watches: dict[str, list[Watch]] = {}
+        self._closed: list[Watch] = []
+        self._counted: Counter[str] = Counter()
+        self._alerts: tuple[Alert, ...] = ()
+        self._alerts_from: list[tuple[Alert, ...]] = []
+        self._open(state or {})
+
+    def _open(self, state: State) -> None:
+        self._watches = {
+            name: [
+                Watch(plan, cast(str | None, state.get((name, plan.key))), replay=self._replay)
+                for plan in plans(self._config, name)
+            ]
+            for name in sorted({name for name, _ in state})
+        }
 
     def reconfigure(self, config: Config) -> None:
-        self._config = config
+        """Alerts and frozen baselines carry over where the rule still watches the same thing."""
+        old, state, self._config = list(self._all()), self.state(), config
+        self._open(state)
+        kept = {(watch.plan.model_name, watch.plan.key) for watch in self._all()}
+        self._closed += [w for w in old if (w.plan.model_name, w.plan.key) not in kept]
 
     def state(self) -> State:
-        return {}
+        return {(watch.plan.model_name, watch.plan.key): watch.saved() for watch in self._all()}
 
     def watched(self, model_name: str) -> Mapping[Span, bool]:
-        return {}
+        """The spans that a model's rules read, each with whether they need its histograms."""
+        spans: dict[Span, bool] = {}
+        for plan in plans(self._config, model_name):
+            for span in plan.spans:
+                spans[span] = spans.get(span, False) or plan.metric.from_scores
+        return spans
 
-    def evaluate(
-        self, models: Mapping[str, ModelWindows], now: int, *, ranking: bool = True
-    ) -> list[Alert]:
-        changed = []
-        for at, rule in enumerate(self._config.alerts):
-            for name, windows in models.items():
-                if covers(rule, name, windows.model):
-                    for alert in _judge(rule, name, windows, now):
-                        old = self._alerts.get((at, name, alert.series))
-                        if (old.state if old else "ok") != alert.state:
-                            changed.append(alert)
-                            if old and old.state == "firing":
-                                self._ended.append(replace(old, ended=now))
-                        elif old:
-                            alert = replace(alert, started=old.started)
-                        self._alerts[at, name, alert.series] = alert
-        self.unevaluated_from = now
+    def evaluate(self, models: Models, now: int, *, ranking: bool = True) -> list[Alert]:
+        """Returns the alerts whose state changed. Without `ranking`, skips histograms."""
+        self._follow(models)
+        changed = [alert for watch in self._closed for alert in watch.close(now)]
+        self._closed.clear()
+        if self._first_evaluated is None:
+            self._first_evaluated = now
+        awake = now - self._first_evaluated
+        sharing = Counter(id(watch.plan.rule) for watch in self._all())
+        for watch in self._all():
+            plan = watch.plan
+            if ranking or not plan.metric.from_scores:
+                settling = self._restarted and awake < min(SETTLING, plan.patience)
+                windows = models[plan.model_name]
+                changed += watch.evaluate(windows, now, sharing[id(plan.rule)], settling)
         return changed
 
-    def backtest(self, models: Mapping[str, ModelWindows], until: int) -> None:
+    def backtest(self, models: Models, until: int) -> None:
+        """Evaluate each rule at the end of each step of its window, up to `until`."""
+        self._follow(models)
+        born: dict[int, list[int]] = {}
+        for watch in self._all():
+            since = models[watch.plan.model_name].since(watch.plan.span)[0]
+            born.setdefault(id(watch.plan.rule), []).append(since)
+        for watch in self._all():
+            windows, births = models[watch.plan.model_name], np.sort(born[id(watch.plan.rule)])
+            watch.match_series(windows)
+            for times, clock in self._runs(watch, windows, until):
+                watch.backtest(windows, times, clock, births.searchsorted(times, "right").clip(1))
         self.unevaluated_from = until
 
-    def cuts(
-        self, models: Mapping[str, ModelWindows], predictions: Mapping[str, pl.DataFrame]
-    ) -> Ints:
-        return np.zeros(0, np.int64)
+    def _runs(self, watch: Watch, windows: ModelWindows, until: int) -> Iterator[tuple[Ints, Ints]]:
+        """The moments to read at, and the times to report for them, in runs that fit in memory."""
+        plan = watch.plan
+        if not len(watch.numbers):
+            return
+        if plan.span.events:
+            yield np.array([until]), np.array([until])
+            return
+        ends = moments.step_ends(plan, windows, watch.memory, self.unevaluated_from, until)
+        affordable = NUMBERS_AT_ONCE // (len(watch.numbers) * Tally.width(plan.model))
+        size = 1 if plan.metric.from_scores else min(max(affordable, 1), MOMENTS_AT_ONCE)
+        for first in range(0, len(ends), size):
+            yield ends[first : first + size] - 1, ends[first : first + size]
+
+    def cuts(self, models: Models, predictions: Mapping[str, pl.DataFrame]) -> Ints:
+        """The moments after which a replay must pause a time-sorted batch and call `backtest`."""
+        found = [np.zeros(0, np.int64)]
+        for name in {*models, *predictions}:
+            rows, of_model = predictions.get(name), self._plans(name)
+            found += [
+                moments.cuts(p, models.get(name), rows, self._counted[name]) for p in of_model
+            ]
+            if rows is not None and any(plan.span.events for plan in of_model):
+                self._counted[name] += len(moments.judged_times(rows))
+        return np.unique(np.concatenate(found))
 
     def alerts(self) -> tuple[Alert, ...]:
-        return tuple(self._alerts.values())
+        """One for each series that a rule covers. The same object while none has changed."""
+        parts = [watch.alerts for watch in self._all()]
+        if list(map(id, parts)) != list(map(id, self._alerts_from)):
+            self._alerts, self._alerts_from = tuple(chain.from_iterable(parts)), parts
+        return self._alerts
 
     def episodes(self) -> tuple[Alert, ...]:
-        return (*self._ended, *(a for a in self._alerts.values() if a.state == "firing"))
+        """In a replay, each alert that fired, as it was then, in order of starting."""
+        every = (alert for w in self._all() for alert in (*w.episodes, *w.fired.values()))
+        return tuple(sorted(every, key=lambda a: (a.started or 0, a.model, a.name, a.series)))
 
+    def _plans(self, name: str) -> list[Plan]:
+        if name in self._watches:
+            return [watch.plan for watch in self._watches[name]]
+        return plans(self._config, name)
 
-def _judge(rule: Rule, name: str, windows: ModelWindows, now: int) -> Iterator[Alert]:
-    if rule.condition not in ("below", "above"):
-        return
-    measures, sign = windows.measures(rule.window), 1 if rule.condition == "above" else -1
-    values = measures.value(rule.metric)
-    ends = measures.interval(rule.metric, Z_95) or (values, values)
-    for number in windows.segments.of_slice(rule.slice).tolist():
-        state: Status = "ok"
-        if sign * (values[number] - rule.threshold) > 0:
-            sure = all(sign * (end[number] - rule.threshold) > 0 for end in ends)
-            state = "firing" if sure or CATALOGUE[rule.metric].is_count else "uncertain"
-        value = None if np.isnan(values[number]) else float(values[number])
-        if series := windows.segments.names[number]:
-            window = rule.window.name
-            yield Alert(
-                rule, name, window, series, None, state, value, None, rule.threshold, None, now
-            )
+    def _all(self) -> Iterator[Watch]:
+        return chain.from_iterable(self._watches.values())
+
+    def _follow(self, models: Models) -> None:
+        if models.keys() != self._watches.keys():
+            for name in self._watches.keys() - models.keys():
+                self._closed += self._watches[name]
+            self._watches = {
+                name: self._watches.get(name)
+                or [Watch(plan, replay=self._replay) for plan in self._plans(name)]
+                for name in sorted(models)
+            }

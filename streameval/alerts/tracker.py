@@ -1,0 +1,129 @@
+"""The states of a rule's cells, and how readings move them on.
+
+Memory holds when things began, not how long they have lasted, so it changes rarely. One function
+therefore judges a whole run of moments at once, and only the first change in it is taken.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from streameval.alerts.alert import Status
+from streameval.alerts.readings import Readings
+from streameval.histogram import Bools, Floats, Ints
+
+STATUSES: tuple[Status, ...] = ("ok", "uncertain", "pending", "firing", "no_data", "ok")
+OK, UNCERTAIN, PENDING, FIRING, NO_DATA, ABSENT = range(6)
+"""An absent segment has yet to appear, or has gone. It has no alert."""
+NEVER = 1 << 62
+_SPECK = 1e-12
+"""A value that equals its limit but for rounding is not past it."""
+
+
+class Memory(NamedTuple):
+    """By cell; from `step`, by moment and cell. A clock that is not running reads NEVER."""
+
+    state: Ints
+    since: Ints
+    clear_since: Ints
+    blind_since: Ints
+    empty_since: Ints
+    frozen_at: Ints
+    baseline: Floats
+    baseline_at_worst: Floats
+    baseline_was_full: Bools
+
+    @classmethod
+    def fresh(cls, cells: int, state: int) -> Self:
+        never, zero = np.full(cells, NEVER), np.zeros(cells)
+        return cls(np.full(cells, state), never, never, never, never, never, zero, zero, zero > 0)
+
+    def baselines(self, readings: Readings, at: slice) -> Floats:
+        return np.where(self.frozen_at != NEVER, self.baseline, readings.baseline[at])
+
+
+def changes(
+    memory: Memory, readings: Readings, clock: Ints, *, settling: bool = False
+) -> Iterator[tuple[int, Memory]]:
+    """Each moment that changes anything, by its index, with the memory after it.
+
+    `clock` is the time to note for each moment. While `settling`, no low count begins to fire.
+    """
+    at, ahead = 0, 16
+    while at < len(clock):
+        after = _step(memory, readings, slice(at, at + ahead), clock, settling)
+        changed = (after.state != memory.state) | (after.frozen_at != memory.frozen_at)
+        changed |= after.clear_since != memory.clear_since
+        changed |= after.blind_since != memory.blind_since
+        changed |= after.empty_since != memory.empty_since
+        moments = changed.any(1)
+        first = int(moments.argmax())
+        if moments[first]:
+            memory = Memory._make(field[first] for field in after)
+            yield at + first, memory
+            at, ahead = at + first + 1, 2 * first + 2
+        else:
+            at, ahead = at + ahead, 4 * ahead
+
+
+def _step(memory: Memory, readings: Readings, at: slice, clock: Ints, settling: bool) -> Memory:
+    """What each of these moments would make of `memory`, if it came next."""
+    plan, now, value = readings.plan, clock[at, None], readings.value[at]
+    was_pending, frozen = memory.state == PENDING, memory.frozen_at != NEVER
+
+    def timer(running: Bools, started: Ints) -> Ints:
+        return np.where(running, np.minimum(started, now), NEVER)
+
+    def judge(held: Bools) -> tuple[Bools, Bools]:
+        """The plain condition, and that with its evidence."""
+        limit = readings.limit(np.where(held, memory.baseline, readings.baseline[at]), at)
+        breach = value > limit + _SPECK * np.abs(limit)
+        if not breach.any():
+            return breach, breach
+        if plan.is_relative:
+            worst = np.where(held, memory.baseline_at_worst, readings.baseline_at_worst[at])
+            limit = worst * readings.scale[at]
+        believed = readings.filled[at, None] & (was_pending | (not settling))
+        return breach, breach & believed & (readings.at_best[at] > limit)
+
+    empty = ~readings.window.occupied[at] if plan.rule.slice else np.zeros(value.shape, bool)
+    empty_since = timer(empty, memory.empty_since)
+    absent = empty & ((memory.state == ABSENT) | (now - empty_since >= plan.linger))
+    blind = np.isnan(value) & ~absent
+    blind_since = timer(blind, memory.blind_since)
+    no_data = now - blind_since >= plan.patience
+
+    breach, sure = judge(frozen)
+    firing = (memory.state == FIRING) & ~absent
+    clear_since = timer(firing & ~breach & ~blind, memory.clear_since)
+    stays = firing & (now - clear_since < plan.rule.keep_firing_for)
+    doubtful = memory.baseline_was_full & (breach | (blind & ~no_data))
+    held = frozen & ~absent & (stays | sure | doubtful)
+    if (frozen & ~held).any():
+        breach, sure = judge(held)
+
+    waited = now - np.where(was_pending, memory.since, now) >= plan.rule.for_
+    unjudged = blind | (np.isnan(readings.baseline[at]) & ~held)
+    state = np.where(no_data, NO_DATA, np.where(breach | unjudged, UNCERTAIN, OK))
+    state = np.where(stays | (sure & waited), FIRING, np.where(sure, PENDING, state))
+    state = np.where(absent, ABSENT, state)
+
+    freeze = np.zeros(value.shape, bool)
+    baseline = worst = np.zeros(value.shape)
+    full = freeze
+    if plan.baseline_span and breach.any():
+        full = readings.baseline_is_full[at]
+        freeze = ~held & ~absent & (sure | (breach & full))
+        baseline, worst = readings.baseline[at], readings.baseline_at_worst[at]
+    return Memory(
+        state=state,
+        since=np.where(state == memory.state, memory.since, now),
+        clear_since=np.where(stays, clear_since, NEVER),
+        blind_since=blind_since,
+        empty_since=np.where(absent, NEVER, empty_since),
+        frozen_at=np.where(held, memory.frozen_at, np.where(freeze, now, NEVER)),
+        baseline=np.where(held, memory.baseline, baseline),
+        baseline_at_worst=np.where(held, memory.baseline_at_worst, worst),
+        baseline_was_full=np.where(held, memory.baseline_was_full, full),
+    )

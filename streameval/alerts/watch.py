@@ -1,0 +1,210 @@
+"""One rule on one model: its cells, what it remembers of them, and their alerts."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from streameval.alerts import tracker
+from streameval.alerts.alert import Alert
+from streameval.alerts.cause import causes
+from streameval.alerts.plan import Plan
+from streameval.alerts.readings import Readings
+from streameval.alerts.sample import GONE, Sampler
+from streameval.alerts.tracker import ABSENT, FIRING, OK, PENDING, STATUSES, Memory
+from streameval.alerts.wording import Cell, defined, worded
+from streameval.histogram import Bools, Ints
+from streameval.windows import ModelWindows, Series
+
+
+class Watch:
+    def __init__(self, plan: Plan, saved: str | None = None, *, replay: bool = False) -> None:
+        self.plan, self._replay = plan, replay
+        self._sampler = Sampler(plan)
+        self._names: object = None
+        """The model's series as they were when the cells were last matched to them."""
+        self._series: list[Series] = []
+        self.numbers: Ints = np.zeros(0, np.int64)
+        """The number of each of `_series` in the model's windows."""
+        self._cells: list[Cell] = []
+        self.memory = Memory.fresh(0, OK)
+        self._causes: dict[Cell, str] = {}
+        self._shown: dict[Cell, Alert] = {}
+        self._shown_figures = np.zeros((0, 0))
+        self.alerts: tuple[Alert, ...] = ()
+        self.episodes: list[Alert] = []
+        """In a replay, those that have ended."""
+        self.fired: dict[Cell, Alert] = {}
+        """In a replay, the firing alerts as they were when they began."""
+        self._saved: str | None = None
+        if saved:
+            self._restore(saved)
+
+    def evaluate(self, windows: ModelWindows, now: int, models: int, settling: bool) -> list[Alert]:
+        """Returns the alerts whose state changed."""
+        old, times = self._shown, np.array([now])
+        self.match_series(windows)
+        if self._cells:
+            readings = self._read(windows, times, np.array([models]))
+            self._track(readings, times, settling and self.plan.watches_silence)
+            self._show(readings)
+        elif old:
+            self._shown, self.alerts = {}, ()
+        return [] if self._shown is old else list(self._changes(old, now))
+
+    def backtest(self, windows: ModelWindows, times: Ints, clock: Ints, models: Ints) -> None:
+        """Read the windows at `times`, and note what happens under the times in `clock`."""
+        self._track(self._read(windows, times, models), clock, settling=False)
+
+    def close(self, now: int) -> list[Alert]:
+        """End every alert, as the rule or the model is no more. Returns those that change."""
+        gone = (alert for alert in self.alerts if alert.state != "ok")
+        return [_ended(alert, now, "Its rule or its model has changed or gone.") for alert in gone]
+
+    def _read(self, windows: ModelWindows, times: Ints, models: Ints) -> Readings:
+        return Readings(self.plan, self._sampler, windows, times, self.numbers, models)
+
+    def match_series(self, windows: ModelWindows) -> None:
+        """Follow the segments as they come and go. One that has gone stays while it can alert."""
+        names, classes = windows.segments.names, len(self.plan.classes)
+        if names is not self._names:
+            self._names, wanted = names, self.plan.rule.slice
+            number_of = {name: n for n, name in enumerate(names) if name and name.slice == wanted}
+            known = set(self._series)
+            new = [name for name in number_of if name not in known]
+            self._series += new
+            self.numbers = np.array([number_of.get(name, GONE) for name in self._series], np.int64)
+            # Until its window holds something, a segment may lie in a backtest's future, or be
+            # too young for a cohort, whose count of 0 would then mean nothing.
+            unproven = wanted and (self._replay or self.plan.metric.is_count)
+            fresh = Memory.fresh(len(new) * classes, ABSENT if unproven else OK)
+            self.memory = Memory._make(map(np.concatenate, zip(self.memory, fresh, strict=True)))
+            self._keep(np.ones(len(self._series), bool))
+        if (gone := self.numbers == GONE).any():
+            state = self.memory.state.reshape(-1, classes)
+            busy = (
+                state != ABSENT if self.plan.watches_silence else np.isin(state, (PENDING, FIRING))
+            )
+            if not (kept := ~gone | busy.any(1)).all():
+                self._keep(kept)
+
+    def _keep(self, kept: Bools) -> None:
+        self._series = [name for name, keep in zip(self._series, kept, strict=True) if keep]
+        self._cells = [(name, class_) for name in self._series for class_ in self.plan.classes]
+        self.numbers = self.numbers[kept]
+        self.memory = Memory._make(
+            part[kept.repeat(len(self.plan.classes))] for part in self.memory
+        )
+        self._shown_figures, self._saved = np.zeros((0, 0)), None
+
+    def _track(self, readings: Readings, clock: Ints, settling: bool) -> None:
+        for at, memory in tracker.changes(self.memory, readings, clock, settling=settling):
+            was_firing, firing = self.memory.state == FIRING, memory.state == FIRING
+            self.memory, self._saved = memory, None
+            if (was_firing == firing).all():
+                continue
+            for number in np.flatnonzero(was_firing & ~firing).tolist():
+                self._causes.pop(self._cells[number], None)
+                if episode := self.fired.pop(self._cells[number], None):
+                    self.episodes.append(replace(episode, ended=int(clock[at])))
+            if len(began := np.flatnonzero(firing & ~was_firing)):
+                self._begin(readings, at, began)
+
+    def _begin(self, readings: Readings, at: int, numbers: Ints) -> None:
+        row, cells = slice(at, at + 1), [self._cells[number] for number in numbers.tolist()]
+        limits = readings.limit(self.memory.baselines(readings, row), row)[0, numbers]
+        self._causes.update(zip(cells, causes(readings, at, numbers, limits), strict=True))
+        if self._replay:
+            self.fired.update(self._explained(readings, at, numbers))
+
+    def _explained(
+        self, readings: Readings, at: int, numbers: Ints
+    ) -> Iterator[tuple[Cell, Alert]]:
+        for alert in worded(readings, at, self.memory, numbers, self._cells):
+            cell = alert.series, alert.class_
+            if cause := self._causes.get(cell):
+                yield cell, replace(alert, explanation=f"{alert.explanation} {cause}")
+            else:
+                yield cell, alert
+
+    def _show(self, readings: Readings) -> None:
+        """Make new alerts for the cells whose figures have changed, and keep the others."""
+        plan, memory, row = self.plan, self.memory, slice(1)
+        limits = plan.sign * readings.limit(memory.baselines(readings, row), row)[0]
+        calm = (memory.state == OK) | (memory.state == ABSENT)
+        figures = np.zeros((5, len(calm)))
+        figures[:3] = memory.state, limits, memory.clear_since
+        if not calm.all():
+            figures[3:] = np.where(calm, 0, [readings.value[0], readings.window.events[0]])
+        stale = np.ones(len(calm), bool)
+        if figures.shape == self._shown_figures.shape:
+            stale = (figures.view(np.int64) != self._shown_figures.view(np.int64)).any(0)
+            if not stale.any():
+                return
+        self._shown_figures, old = figures, self._shown
+        new: dict[Cell, Alert] = {}
+        for number in np.flatnonzero(stale & (memory.state == OK)).tolist():
+            cell, limit = self._cells[number], defined(float(limits[number]))
+            new[cell] = plan.alert(*cell, threshold=limit)
+            if cell in old and old[cell].state != "ok":
+                calm[number] = False  # So that its last word is the value that cleared it.
+        new.update(self._explained(readings, 0, np.flatnonzero(stale & ~calm)))
+        present = (self._cells[n] for n in np.flatnonzero(memory.state != ABSENT).tolist())
+        self._shown = {cell: new.get(cell) or old[cell] for cell in present}
+        self.alerts = tuple(self._shown.values())
+
+    def _changes(self, old: dict[Cell, Alert], now: int) -> Iterator[Alert]:
+        for cell, alert in self._shown.items():
+            before = old.get(cell)
+            if alert is not before and alert.state != (before.state if before else "ok"):
+                if before and before.state == "firing":
+                    yield replace(alert, started=before.started, ended=now)
+                else:
+                    yield alert
+        for cell in old.keys() - self._shown.keys():
+            if old[cell].state != "ok":
+                yield _ended(old[cell], now, "The segment has gone.")
+
+    def saved(self) -> str:
+        """The same object until something that must outlast a restart changes."""
+        if self._saved is None:
+            shown = [self._shown.get(cell) for cell in self._cells]
+            self._saved = json.dumps(
+                {
+                    "segments": [name.segment for name in self._series],
+                    "memory": {name: part.tolist() for name, part in self.memory._asdict().items()},
+                    "causes": [self._causes.get(cell, "") for cell in self._cells],
+                    "shown": [a and [a.value, a.threshold, a.explanation] for a in shown],
+                }
+            )
+        return self._saved
+
+    def _restore(self, text: str) -> None:
+        """The alerts come back at once, so that nobody takes them for resolved meanwhile."""
+        saved, plan = json.loads(text), self.plan
+        self._series = [Series(plan.rule.slice, segment) for segment in saved["segments"]]
+        self.numbers = np.full(len(self._series), GONE)
+        kinds = self.memory._asdict().items()
+        self.memory = Memory._make(np.array(saved["memory"][n], part.dtype) for n, part in kinds)
+        self._keep(np.ones(len(self._series), bool))
+        states, since = self.memory.state.tolist(), self.memory.since.tolist()
+        for number, cell in enumerate(self._cells):
+            if saved["causes"][number]:
+                self._causes[cell] = saved["causes"][number]
+            if saved["shown"][number]:
+                value, threshold, explanation = saved["shown"][number]
+                self._shown[cell] = replace(
+                    plan.alert(*cell),
+                    state=STATUSES[states[number]],
+                    value=value,
+                    threshold=threshold,
+                    started=None if states[number] == OK else since[number],
+                    explanation=explanation,
+                )
+        self.alerts, self._saved = tuple(self._shown.values()), text
+
+
+def _ended(alert: Alert, now: int, why: str) -> Alert:
+    ended = now if alert.state == "firing" else None
+    return replace(alert, state="ok", value=None, interval=None, ended=ended, explanation=why)

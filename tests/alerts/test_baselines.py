@@ -1,0 +1,101 @@
+"""`drop` and `rise`."""
+
+import polars as pl
+import pytest
+
+from tests.alerts.timeline import Timeline, config_of, outcomes
+
+GOOD, BAD = outcomes(tp=850, fn=150, fp=50, tn=950), outcomes(tp=650, fn=350, fp=50, tn=950)
+
+
+def hours(line, count, *frames):
+    return line.run(60 * count, *frames, every=20)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"drop": 0.05},
+        {"drop": 0.05, "metric": "roc_auc"},
+        {"drop": 0.05, "metric": "mcc"},
+        {"rise": 0.05, "metric": "false_negative_rate"},
+        {"rise": 100, "metric": "false_negatives"},
+        {"drop": 0.05, "baseline": "2h ago"},
+    ],
+)
+def test_a_lasting_fall_never_becomes_the_baseline(rule):
+    config = config_of({"baseline": "2h"} | rule)
+    line = hours(Timeline(config), 4, GOOD)
+    assert line.alert.state == "ok"
+    line.log.clear()
+    hours(line, 3, BAD).restart().reload(config)
+    hours(line, 3, BAD)
+    assert [state for _, state in line.log] == ["firing"]
+    assert hours(line, 1, GOOD).alert.state == "ok"
+
+
+def test_the_threshold_is_in_the_metrics_own_units():
+    line = hours(Timeline(config_of({"drop": 0.05})), 3, GOOD)
+    assert line.alert.threshold == pytest.approx(0.8)
+    alert = hours(line, 1, BAD).alert
+    assert (alert.value, alert.baseline, alert.threshold) == pytest.approx((0.65, 0.85, 0.8))
+
+
+def test_too_little_history_is_said_and_pages_nobody():
+    alert = hours(Timeline(config_of({"drop": 0.05, "baseline": "7d ago"})), 3, BAD).alert
+    assert (alert.state, alert.threshold, alert.is_sent) == ("uncertain", None, False)
+    assert "too little history" in alert.explanation
+
+
+def test_a_full_baseline_freezes_while_uncertain():
+    line = hours(Timeline(config_of({"drop": 0.05, "baseline": "2h"})), 4, outcomes(tp=9, fn=1))
+    hours(line, 5, outcomes(tp=8, fn=2))
+    assert (line.alert.state, line.alert.baseline) == ("uncertain", pytest.approx(0.9))
+
+
+def test_a_new_segments_lucky_start_does_not_stick():
+    config = config_of({"drop": 0.05, "slice": "country"}, model={"slices": ["country"]})
+    line = Timeline(config).run(30 * 60, outcomes(tp=1, country="FR"), every=120)
+    hours(line.send(outcomes(tp=3, country="DE")), 4, outcomes(tp=85, fn=15, country="DE"))
+    (alert,) = (alert for alert in line.alerts if alert.series.segment == "DE")
+    assert alert.state == "ok"
+
+
+def test_the_same_hour_yesterday_absorbs_a_daily_cycle():
+    fired = {}
+    for baseline in ("24h", "24h ago"):
+        line = Timeline(config_of({"drop": 0.05, "baseline": baseline}))
+        for _ in range(2):
+            line.run(18 * 60, GOOD, every=60).run(6 * 60, BAD, every=60)
+        fired[baseline] = sum(state == "firing" for _, state in line.log)
+    assert fired == {"24h": 2, "24h ago": 0}
+
+
+@pytest.mark.parametrize("condition", ["drop", "rise"])
+def test_a_count_is_scaled_to_the_window_even_while_the_baseline_fills(condition):
+    config = config_of({"metric": "predictions", condition: 30, "baseline": "4h"})
+    line = Timeline(config).send(outcomes(tp=1))
+    line.run(330, outcomes(tp=10))
+    assert "firing" not in dict(line.log).values()
+    assert line.alert.threshold == pytest.approx(590 + (30 if condition == "rise" else -30))
+    assert line.run(10, outcomes(tp=1 if condition == "drop" else 20)).alert.state == "firing"
+
+
+def test_the_reference_file_is_a_baseline_for_each_segment(tmp_path):
+    good = [outcomes(tp=900, fn=100, tn=9, country="DE"), outcomes(tp=600, fn=400, country="FR")]
+    pl.concat(good).write_csv(tmp_path / "good.csv")
+    model = {"slices": ["country"], "reference": str(tmp_path / "good.csv")}
+    config = config_of({"drop": 0.05, "baseline": "reference", "slice": "country"}, model=model)
+    line = Timeline(config).send(*(outcomes(tp=600, fn=400, country=c) for c in ("FR", "DE", "US")))
+    assert {a.series.segment: (a.state, a.threshold) for a in line.alerts} == {
+        "DE": ("firing", pytest.approx(0.85)),
+        "FR": ("ok", pytest.approx(0.55)),
+        "US": ("uncertain", None),
+    }
+
+
+def test_a_small_reference_is_weak_evidence(tmp_path):
+    outcomes(tp=9, fn=1, tn=5).write_csv(tmp_path / "good.csv")
+    model = {"reference": str(tmp_path / "good.csv")}
+    line = Timeline(config_of({"drop": 0.05, "baseline": "reference"}, model=model))
+    assert line.send(BAD).alert.state == "uncertain"
