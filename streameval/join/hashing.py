@@ -44,3 +44,9 @@ def hash_ids(ids: pl.Series) -> Hashes:
 def keys_of(hashes: Hashes) -> Keys:
     """The half of a hash that indexes use. The sample uses the other half."""
     return hashes.astype(np.uint32)
+
+
+def sharing_a_key(keys: Keys) -> NDArray[np.intp]:
+    """The positions of the keys that occur more than once: only there can an id be repeated."""
+    ordered = np.sort(keys)
+    return np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]]))

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from streameval.config import Config
-from streameval.join.hashing import Keys, hash_ids, keys_of
+from streameval.join.hashing import Keys, hash_ids, keys_of, sharing_a_key
 from streameval.join.results import LabelResult
 from streameval.join.run import GONE, LAPSED, NEEDED, SETTLED, WAITING
 from streameval.join.sample import Ints, Losses, highest_since, ranks_of
@@ -84,15 +84,16 @@ class Labels:
         """Hold new labels. `known` has all earlier ones with their ids; returns both."""
         is_overdue = new["time"].to_numpy() < horizon - self._wait_of(new)
         new = new.hstack([pl.Series("state", np.where(is_overdue, LAPSED, WAITING), pl.UInt8)])
-        if known.height or not np.diff(np.sort(new["key"].to_numpy())).all():
-            new = self._sort_out_repeats(new, known)
+        new = self._sort_out_repeats(new, known)
         return pl.concat([known, self.table.add(new)], how="diagonal", rechunk=True)
 
     def _sort_out_repeats(self, new: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
         """Count duplicates and corrections, and drop the copies that tell nothing new."""
-        both = pl.concat([known, new], how="diagonal")
-        shared = both.filter(both["id"].is_duplicated())
-        if shared.is_empty():
+        keys = np.concatenate([keys_of(hash_ids(known["id"])), new["key"].to_numpy()])
+        if not len(suspects := sharing_a_key(keys)):
+            return new
+        shared = pl.concat([known, new], how="diagonal")[suspects]
+        if shared["id"].n_unique() == shared.height:
             return new
         is_new = pl.col("line").is_not_null()
         is_same = _as_before("label", "weight")

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 NUMBERED_FROM = 1 << 17
 """Smaller runs are soon merged, so numbering their text would not pay."""
 
 _BYTES = pl.List(pl.UInt8)
 _UUID = pl.Array(pl.UInt64, 2)
-_UUID_TEXT = r"^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$"
 _GROUPS = [(str(n), f"V{digits}") for n, digits in enumerate((8, 4, 4, 4, 12))]
 _WITHOUT_DASHES = np.dtype(_GROUPS)
 _WITH_DASHES = np.dtype(
@@ -26,10 +26,16 @@ _WITH_DASHES = np.dtype(
 def packed(ids: pl.Series) -> pl.Series:
     """Ids as lists of bytes, which share no buffer with other rows; UUIDs as 16 bytes each."""
     as_bytes = ids.cast(pl.Binary).cast(_BYTES)
-    if ids.has_nulls() or not ids.str.contains(_UUID_TEXT).all():
+    if ids.has_nulls() or (ids.str.len_bytes().to_numpy() != _WITH_DASHES.itemsize).any():
         return as_bytes
-    digits = as_bytes.explode().to_numpy().view(_WITH_DASHES).astype(_WITHOUT_DASHES)
-    return pl.Series(ids.name, np.frombuffer(binascii.unhexlify(digits.data), "<u8").reshape(-1, 2))
+    text = as_bytes.explode().to_numpy()
+    try:
+        numbers = binascii.unhexlify(text.view(_WITH_DASHES).astype(_WITHOUT_DASHES).tobytes())
+    except binascii.Error:
+        return as_bytes
+    if not np.array_equal(_spelled(numbers), text):
+        return as_bytes
+    return pl.Series(ids.name, np.frombuffer(numbers, "<u8").reshape(-1, 2))
 
 
 def unpacked(ids: pl.Series) -> pl.Series:
@@ -39,11 +45,16 @@ def unpacked(ids: pl.Series) -> pl.Series:
 def _as_bytes(ids: pl.Series) -> pl.Series:
     if ids.dtype != _UUID:
         return ids
-    digits = np.frombuffer(binascii.hexlify(ids.to_numpy().tobytes()), _WITHOUT_DASHES)
-    text = np.full((len(ids), _WITH_DASHES.itemsize), ord("-"), np.uint8)
-    for name, _ in _GROUPS:
-        text.reshape(-1).view(_WITH_DASHES)[name] = digits[name]
+    text = _spelled(ids.to_numpy().tobytes()).reshape(-1, _WITH_DASHES.itemsize)
     return pl.Series(ids.name, text).cast(_BYTES)
+
+
+def _spelled(uuids: bytes) -> NDArray[np.uint8]:
+    digits = np.frombuffer(binascii.hexlify(uuids), _WITHOUT_DASHES)
+    text = np.full(len(digits) * _WITH_DASHES.itemsize, ord("-"), np.uint8)
+    for name, _ in _GROUPS:
+        text.view(_WITH_DASHES)[name] = digits[name]
+    return text
 
 
 def compact(rows: pl.DataFrame) -> pl.DataFrame:

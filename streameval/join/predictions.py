@@ -11,7 +11,7 @@ import polars as pl
 from streameval.config import Model
 from streameval.events.batch import field_column, score_columns
 from streameval.join.cohorts import Cohorts, CohortTotals, delays_of
-from streameval.join.hashing import Keys, hash_ids, hash_numbers, keys_of
+from streameval.join.hashing import Keys, hash_ids, hash_numbers, keys_of, sharing_a_key
 from streameval.join.labels import Labels
 from streameval.join.results import DELAY_BUCKETS, Delivery, ModelStats
 from streameval.join.rows import labelled
@@ -128,8 +128,9 @@ class Predictions:
             return with_id
         keys = rows["key"].to_numpy()[with_id]
         known = self.find(keys, since=int(rows["time"].to_numpy()[with_id].min()))
-        if known.is_empty() and np.diff(np.sort(keys)).all():
-            return with_id[:0]
+        suspects = sharing_a_key(np.concatenate([keys, keys_of(hash_ids(known["id"]))]))
+        if not len(with_id := with_id[suspects[suspects < len(keys)]]):
+            return with_id
         scores = score_columns(self.model)
         # With a score, the class may differ only because the threshold has since changed.
         served = pl.when(pl.col(scores[0]).is_null()).then("prediction").alias("served")

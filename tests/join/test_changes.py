@@ -1,12 +1,15 @@
 """Reloads and restarts."""
 
 import polars as pl
+import pytest
 
 from streameval.join.hashing import hash_ids
+from streameval.join.packing import packed, unpacked
 from streameval.times import DAY, HOUR
 from tests.join.driver import Driver, Label, Prediction, frames
 
 WEEK = 7 * DAY
+UUID = "0123abcd-4567-89ef-0011-2233445566ff"
 
 
 def test_a_new_meaning_starts_only_that_model_afresh_and_keeps_its_counters():
@@ -85,3 +88,12 @@ def test_the_hash_of_ids_is_what_stored_samples_were_drawn_with():
 
     ids = ["", "\0", "é€", *("0123456789abcdefghij"[:size] for size in range(1, 20))]
     assert hash_ids(pl.Series(ids)).tolist() == [one_at_a_time(id.encode()) for id in ids]
+
+
+@pytest.mark.parametrize(
+    "id", [UUID, UUID.upper(), UUID.replace("-", "_"), UUID.replace("a", "g"), "é" * 18, "", None]
+)
+def test_an_id_comes_back_as_it_was_however_like_a_uuid(id):
+    ids = pl.Series("id", ["x", UUID, id])[1:]
+    assert unpacked(packed(ids)).equals(ids)
+    assert (packed(ids).estimated_size() == 32) == (id == UUID)
