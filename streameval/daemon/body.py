@@ -79,7 +79,8 @@ class Body:
                 deadline = min(deadline + bought, loop.time() + PATIENCE_SECONDS)
         except TimeoutError:
             raise Refusal(408, "the body arrived too slowly") from None
-        except (ConnectionError, HttpProcessingError, web.RequestPayloadError):
+        except (OSError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
+            # RuntimeError is aiohttp's for a connection that we closed to make room.
             raise Refusal(400, "the body was cut short or badly framed") from None
         if gunzip and not gunzip.whole:
             raise Refusal(400, "the gzip data is cut short")

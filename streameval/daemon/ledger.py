@@ -76,13 +76,14 @@ class Ledger:
         now = self._now()
         if self.failure:
             raise StoreError(self.failure)
+        for parcel in parcels:
+            if parcel.decoders is not self.decoders:  # the config was reloaded meanwhile
+                parcel.decode(self.decoders)
         commit = Commit(now, self._read_up_to(now))
         answers, rejected = [], []
         with self._or_rebuild():
             start = time.perf_counter()
             for parcel in parcels:  # 1
-                if parcel.decoders is not self.decoders:
-                    parcel.decode(self.decoders)
                 by_engine = self.engine.ingest(parcel.batch, now, commit.read_up_to)
                 rejected.append(parcel.rejects(by_engine))
                 answers.append(parcel.answers(rejected[-1], by_engine))
@@ -215,7 +216,7 @@ class Ledger:
                 self._fail(error)
             try:
                 self._rebuild()
-            except StoreError as unreadable:
+            except BaseException as unreadable:
                 self._fail(unreadable)
             raise
 
@@ -229,12 +230,12 @@ class Ledger:
         self.engine, self._furthest_read = engine, 0
         self.revision += 1
 
-    def _fail(self, error: StoreError) -> None:
+    def _fail(self, error: BaseException) -> None:
         if self.failure is None:
             self._health.store_failures.inc()
             if self._throttle.admit("store"):
                 log.error("events are refused until the store works again: %s", error)
-        self.failure = str(error)
+        self.failure = str(error) or repr(error)
 
     def _try_to_resume(self) -> None:
         try:

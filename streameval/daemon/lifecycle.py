@@ -4,14 +4,15 @@ import asyncio
 import logging
 import signal
 import socket
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, closing, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 
 from prometheus_client import disable_created_metrics
 
 from streameval import __version__, logs
 from streameval.daemon.access import Access, tls_context
+from streameval.daemon.allocator import keep_freed_memory
 from streameval.daemon.clock import Clock
 from streameval.daemon.feeds import Feeds
 from streameval.daemon.health import Health
@@ -26,10 +27,12 @@ from streameval.daemon.scrape import Scrapes
 from streameval.daemon.worker import InternalError, Worker
 from streameval.engine import Report
 from streameval.errors import UserError
+from streameval.notify import Notifier
 from streameval.startup import ConfigSource, Setup, load_setup
 from streameval.store import Store
 
 Alongside = Callable[[str], Awaitable[None]]
+NOTIFIER_NOTE = "notifier"
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,7 @@ def serve(
     )  # by default it would end a daemon that is starting
     setup = load_setup(config)
     logs.configure(setup.config.log.format, setup.config.log.level)
+    keep_freed_memory()
     disable_created_metrics()  # type: ignore[no-untyped-call]
 
     async def run(sock: socket.socket) -> None:
@@ -95,6 +99,7 @@ class Daemon:
                 await self.listener.start(Routes(self).application())
                 stack.push_async_callback(self.listener.stop)
                 await asyncio.to_thread(self.worker.start)
+                await stack.enter_async_context(self._notifying())
                 self._feeds.start()
                 self._loaded()
                 self.ready = True
@@ -142,6 +147,7 @@ class Daemon:
         self.config, self.access, self.listener.tls = config, access, tls
         self.room.limit = config.limits.max_queue_bytes
         self.listener.limit = config.limits.max_connections
+        self._notifier.reconfigure(config)
         logs.configure(config.log.format, config.log.level)
         return changes
 
@@ -164,6 +170,22 @@ class Daemon:
     def _on_tick(self, report: Report) -> None:
         if self.ready:
             self.scrapes.ranking.tick()
+            self._notifier.update(report.alerts, report.time)
+            self.worker.notes = {NOTIFIER_NOTE: self._notifier.state()}
+
+    @asynccontextmanager
+    async def _notifying(self) -> AsyncIterator[None]:
+        saved, registry = self.worker.ledger.store.notes.get(NOTIFIER_NOTE), self.health.registry
+        self._notifier = Notifier(self.config, saved, link=self.listener.url, registry=registry)
+        delivering = asyncio.create_task(self._notifier.run())
+        # It ends early only through a fault, and a monitor that cannot alert must not run on.
+        delivering.add_done_callback(lambda _: self._stopping.set())
+        try:
+            yield
+        finally:
+            await self._notifier.close()
+            self.worker.notes = {NOTIFIER_NOTE: self._notifier.state()}
+            await delivering
 
     async def _until_stopped(self, alongside: Alongside | None) -> None:
         stopped = asyncio.ensure_future(self._stopping.wait())

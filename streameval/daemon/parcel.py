@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from streameval.config import Config
 from streameval.daemon.rejects import Origin
+from streameval.errors import UserError
 from streameval.events import Decoder, Format
 from streameval.events.batch import Batch, Reason
 from streameval.store import Answer
@@ -54,7 +55,8 @@ class Parcel:
 
     def decode(self, decoders: Decoders) -> None:
         """Do all that needs no engine, so that it can happen off the worker's thread."""
-        decoder = decoders.by_source[self.source]
+        if (decoder := decoders.by_source.get(self.source)) is None:
+            raise UserError(f"a reload has removed the source {self.source!r}")
         batch = self.batch = decoder.decode(
             self.data, self.format, headers=self.headers, first_line=self.first_line
         )

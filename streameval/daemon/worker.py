@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from streameval.daemon.alerting import Alerting
 from streameval.daemon.ledger import Ledger
 from streameval.daemon.parcel import Parcel
+from streameval.daemon.recording import Recording
 from streameval.engine import Report
 from streameval.errors import UserError
 from streameval.logs import Throttle
@@ -43,6 +44,7 @@ class Worker:
         self.latest: Snapshot
         self._on_tick = on_tick
         self._alerting = Alerting()
+        self._recording = Recording()
         self._jobs: SimpleQueue[Parcel | _Call] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._throttle = Throttle()
@@ -133,6 +135,7 @@ class Worker:
         changed = self._alerting.evaluate(self.ledger.engine, version)
         self.ledger.save(self.notes, alerts_changed=changed)
         self._on_tick(self.snapshot().report)
+        self._recording.tick(self.ledger.engine)
 
     def noted(self, error: BaseException) -> Exception:
         """Log what should never happen, and give it a form that is safe to hand to a client."""

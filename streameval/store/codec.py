@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from streameval.events.batch import REJECTS, Batch
+from streameval.events.batch import LABELS, Batch
 from streameval.state import Part
 
 _LENGTH_BYTES = 4
+_NO_LABELS = LABELS.to_frame()
 
 
 def pack_part(part: Part) -> bytes:
@@ -50,15 +51,14 @@ def pack_batch(batch: Batch) -> bytes:
 def unpack_batch(data: bytes) -> Batch:
     header, sections = _split(data)
     frames = map(_unpack_frame, sections)
-    fields: dict[str, Any] = {"predictions": {model: next(frames) for model in header["models"]}}
-    if (labels := next(frames, None)) is not None:
-        fields["labels"] = labels
-    if header["rejects"]:
-        fields["rejects"] = pl.concat(
-            REJECTS.to_frame().clear(count).with_columns(reason=pl.lit(reason))
-            for reason, count in header["rejects"].items()
-        )
-    return Batch(header["source"], filtered=header["filtered"], **fields)
+    predictions = {model: next(frames) for model in header["models"]}
+    return Batch(
+        header["source"],
+        predictions,
+        next(frames, _NO_LABELS),
+        filtered=header["filtered"],
+        unlisted=header["rejects"],
+    )
 
 
 def _pack_frame(frame: pl.DataFrame) -> bytes:
