@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from streameval.config.sources import FileSource, KafkaSource
 from streameval.events import Decoder
 from streameval.sources.feed import Chunk, Feed, Status
+from streameval.sources.shelving import shelves
+from streameval.sources.tail import FileFeed
 
-__all__ = ["Chunk", "Feed", "Status", "check_source", "open_feed"]
+__all__ = ["Chunk", "Feed", "Status", "check_source", "open_feed", "shelves"]
 
 
 def check_source(name: str, source: FileSource | KafkaSource) -> None:
@@ -31,6 +33,4 @@ def open_feed(
         from streameval.sources.kafka.feed import KafkaFeed
 
         return KafkaFeed(name, source, decoder, positions)
-    from streameval.sources.tail import FileFeed
-
     return FileFeed(source, decoder, positions)

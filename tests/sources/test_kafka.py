@@ -32,7 +32,13 @@ def group_offset(cluster):
         return consumer.committed([TopicPartition("scores", 0)], timeout=20)[0].offset
 
 
-def test_reads_every_partition_of_every_topic_once_across_a_crash(cluster, consume):
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr("streameval.sources.kafka.feed.CHUNK_BYTES", 1)
+    monkeypatch.setattr("streameval.sources.kafka.feed._MESSAGES_A_CALL", 170)
+
+
+def test_reads_every_partition_once_across_a_crash(cluster, consume, small_chunks):
     for partition in range(3):
         cluster.send(
             "scores", messages(partition * 500, partition * 500 + 500), partition=partition
@@ -66,7 +72,7 @@ def test_the_store_wins_over_the_group_which_hears_only_of_what_is_stored(cluste
     assert reader.catch_up() == list(range(12))
 
 
-def test_lag_counts_the_messages_not_yet_polled(cluster, consume):
+def test_lag_counts_the_messages_not_yet_polled(cluster, consume, small_chunks):
     cluster.send("scores", messages(0, 1000), partition=1)
     reader = consume()
     while not reader.ids:

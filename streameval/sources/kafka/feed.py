@@ -4,11 +4,11 @@ It assigns every partition to itself and never joins the group: one daemon must 
 its store alone knows what it has counted. The group's offsets are only kept up for lag monitors.
 """
 
+import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from itertools import filterfalse, groupby
 
 from confluent_kafka import (
@@ -26,15 +26,15 @@ from streameval.events import Decoder
 from streameval.logs import Throttle
 from streameval.sources.base import CHUNK_BYTES, BaseFeed
 from streameval.sources.feed import Chunk
+from streameval.sources.kafka import OFFSET_KEY, offset_prefix
 from streameval.sources.kafka.client import connect, explain
-from streameval.sources.kafka.messages import as_lines, headers_of, partition_of
+from streameval.sources.kafka.messages import Lines, headers_of
 from streameval.sources.kafka.survey import Partition, Survey, spell, take_survey
 from streameval.times import SECOND
 
 SURVEY_EVERY = SECOND
-_WAIT_SECONDS = 0.05
-_MOST_MESSAGES = 30_000
-_KEY = "offset:"
+_GATHER_SECONDS = 0.1
+_MESSAGES_A_CALL = 1000
 _CLUSTER_KEY = "cluster"
 
 
@@ -54,7 +54,6 @@ class KafkaFeed(BaseFeed):
         self._consumed: dict[Partition, int] = {}  # these trail a partition's end after a gap
         self._unheard: set[Partition] = set()  # their stored offsets may prove out of range
         self._ready: deque[Chunk] = deque()
-        self._count = 100
         self._surveyor = ThreadPoolExecutor(1, thread_name_prefix="kafka-survey")
         self._asking: Future[Survey] | None = None
         self._asked = 0
@@ -156,51 +155,72 @@ class KafkaFeed(BaseFeed):
                 self._consumer.commit(offsets=offsets, asynchronous=True)
 
     def _fetch(self, consumer: Consumer) -> None:
-        messages = consumer.consume(self._count, _WAIT_SECONDS)
-        if not messages:
+        ends: dict[Partition, int] = {}
+        runs = self._consume(consumer, ends)
+        if not runs and not ends:
             return
         places = consumer.position(list(self._assigned.values()))
         consumed = {(p.topic, p.partition): p.offset for p in places if p.offset >= 0}
         reached = dict(consumed.items() - self._consumed.items())
+        reached |= {each: max(end, reached.get(each, 0)) for each, end in ends.items()}
         self._consumed = consumed
-        if any(map(Message.error, messages)):
-            messages = self._without_notices(messages, reached)
         self._unheard -= reached.keys()
         moved = {each: at for each, at in reached.items() if self._offsets.get(each) != at}
         for partition in moved.keys() & self._offsets.keys():
-            self._check_continuity(consumer, partition, moved[partition], messages)
-        chunks = list(self._chunks(messages)) or [Chunk(b"", {})]
-        if size := sum(len(chunk.data) for chunk in chunks):
-            self._count = min(CHUNK_BYTES * len(messages) // size + 1, _MOST_MESSAGES)
-        if size or moved:
-            chunks[-1] = replace(chunks[-1], positions={**chunks[-1].positions, **_stored(moved)})
-            self._ready += chunks
-            self._offsets |= moved
+            self._check_continuity(consumer, partition, moved[partition], runs)
+        self._offsets |= moved
+        for run in runs:
+            past = moved if run is runs[-1] else {each: at + 1 for each, at in run.offsets()}
+            self._ready.append(
+                Chunk(run.data(), _stored(past), headers=run.headers, origin_of=run.origin_of)
+            )
+        if moved and not runs:
+            self._ready.append(Chunk(b"", _stored(moved)))
+
+    def _consume(self, consumer: Consumer, ends: dict[Partition, int]) -> list[Lines]:
+        """One run of lines, unless fields come from headers, which a chunk's records must share."""
+        longest = self._decoder.config.limits.max_record_bytes
+        wanted = set(self._decoder.layout.headers.values())
+        runs: list[Lines] = []
+        deadline = time.monotonic() + _GATHER_SECONDS
+        while (left := deadline - time.monotonic()) > 0 and not _enough(runs):
+            messages = consumer.consume(_MESSAGES_A_CALL, left)
+            if any(map(Message.error, messages)):
+                messages = self._without_notices(messages, ends)
+            groups: Iterable[tuple[dict[str, str], Iterable[Message]]]
+            if wanted:
+                groups = groupby(messages, lambda message: headers_of(message, wanted))
+            else:
+                groups = [({}, messages)] if messages else []
+            for headers, alike in groups:
+                if not runs or runs[-1].headers != headers:
+                    runs.append(Lines(longest, headers))
+                runs[-1].add(list(alike))
+        return runs
 
     def _without_notices(
-        self, messages: list[Message], reached: dict[Partition, int]
+        self, messages: list[Message], ends: dict[Partition, int]
     ) -> list[Message]:
-        """Take out errors, and the notices that give a partition's end though no message did."""
+        """Take out errors, and the notices that say where a partition ends."""
         for notice in filter(Message.error, messages):
             error = notice.error()
             assert error
             if error.code() == KafkaError._PARTITION_EOF:
-                partition = partition_of(notice)
-                reached[partition] = max(reached.get(partition, 0), notice.offset() or 0)
+                ends[notice.topic() or "", notice.partition() or 0] = notice.offset() or 0
             elif self._throttle.admit(error.code()):
                 self._problems.append(explain(error, self._source))
         return list(filterfalse(Message.error, messages))
 
     def _check_continuity(
-        self, consumer: Consumer, partition: Partition, reached: int, messages: list[Message]
+        self, consumer: Consumer, partition: Partition, reached: int, runs: list[Lines]
     ) -> None:
         """Tell of an offset that was out of range; librdkafka has gone to the oldest one."""
         expected = self._offsets[partition]
         oldest, _ = consumer.get_watermark_offsets(self._assigned[partition], cached=True)
         if expected < reached and oldest <= expected:
             return
-        own = (message.offset() for message in messages if partition_of(message) == partition)
-        first = next(own, reached) or 0
+        own = (offset for run in runs for each, offset in run.offsets() if each == partition)
+        first = next(own, reached)
         if first < expected:
             self._problems.append(
                 f"{spell(partition)} has no offset {expected}, so it was made anew or cut short; "
@@ -210,19 +230,6 @@ class KafkaFeed(BaseFeed):
             self._problems.append(
                 f"{spell(partition)} dropped offsets {expected} to {first - 1} unread"
             )
-
-    def _chunks(self, messages: list[Message]) -> Iterator[Chunk]:
-        """One, unless fields come from headers, which all of a chunk's records share."""
-        longest = self._decoder.config.limits.max_record_bytes
-        if wanted := set(self._decoder.layout.headers.values()):
-            for headers, run in groupby(messages, lambda message: headers_of(message, wanted)):
-                alike = list(run)
-                data, origin_of = as_lines(alike, longest)
-                past = {partition_of(each): (each.offset() or 0) + 1 for each in alike}
-                yield Chunk(data, _stored(past), headers=headers, origin_of=origin_of)
-        elif messages:
-            data, origin_of = as_lines(messages, longest)
-            yield Chunk(data, {}, origin_of=origin_of)
 
     def _on_error(self, error: KafkaError) -> None:
         # "All brokers are down" follows each failure, and would hide its cause.
@@ -239,14 +246,21 @@ class KafkaFeed(BaseFeed):
         self._assigned, self._consumed = {}, {}
 
 
+def _enough(runs: list[Lines]) -> bool:
+    return len(runs) >= _MESSAGES_A_CALL or sum(run.size for run in runs) >= CHUNK_BYTES
+
+
 def _stored(offsets: Mapping[Partition, int]) -> dict[str, str]:
-    return {f"{_KEY}{topic}:{number}": str(offset) for (topic, number), offset in offsets.items()}
+    return {
+        f"{offset_prefix(topic)}{number}": str(offset)
+        for (topic, number), offset in offsets.items()
+    }
 
 
 def _read_offsets(positions: Mapping[str, str | None]) -> dict[Partition, int]:
     offsets = {}
     for key, offset in positions.items():
-        if key.startswith(_KEY) and offset is not None:
-            topic, _, number = key.removeprefix(_KEY).rpartition(":")
+        if key.startswith(OFFSET_KEY) and offset is not None:
+            topic, _, number = key.removeprefix(OFFSET_KEY).rpartition(":")
             offsets[topic, int(number)] = int(offset)
     return offsets

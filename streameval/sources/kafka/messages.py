@@ -1,10 +1,8 @@
 """From Kafka messages to lines, and from a line back to its message."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
-from itertools import accumulate
-from typing import cast
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 from confluent_kafka import Message
@@ -18,24 +16,44 @@ _NO_EVENT = b"null"
 """Stands in for an empty message, which as a blank line would be dropped without a reject."""
 
 
-def as_lines(messages: Sequence[Message], longest: int) -> tuple[bytes, Callable[[int], str]]:
-    """JSON Lines, and what names the message behind a line."""
-    values = list(map(Message.value, messages))
-    if not all(values):
-        values = [value or b"" for value in values]
-    lines = list(map(bytes.strip, cast(list[bytes], values)))
-    data = b"\n".join(lines)
-    last_lines: Sequence[int] = range(1, len(lines) + 1)
-    if not _is_an_object_a_line(data, len(lines)):
-        lines = [_one_record_a_line(value, longest) for value in lines]
-        data = b"\n".join(lines)
-        last_lines = list(accumulate(value.count(b"\n") + 1 for value in lines))
+class Lines:
+    """Messages as JSON Lines. The messages themselves are not kept: holding thousands at a time
+    doubles what each costs to make and free.
+    """
 
-    def origin_of(line: int) -> str:
-        message = messages[bisect_left(last_lines, line)]
-        return f"{spell(partition_of(message))}, offset {message.offset()}"
+    def __init__(self, longest: int, headers: dict[str, str]) -> None:
+        self.headers = headers
+        self.size = 0
+        self._longest = longest
+        self._pieces: list[bytes] = []
+        # Of the message behind each line.
+        self._topics: list[Any] = []
+        self._partitions: list[Any] = []
+        self._offsets: list[Any] = []
 
-    return data, origin_of
+    def add(self, messages: Sequence[Message]) -> None:
+        values = list(map(Message.value, messages))
+        data = b"\n".join(cast(list[bytes], values)) if all(values) else b""
+        if not _is_an_object_a_line(data, len(values)):
+            tidied = [_one_record_a_line((value or b"").strip(), self._longest) for value in values]
+            data = b"\n".join(tidied)
+            pairs = zip(messages, tidied, strict=True)
+            messages = [message for message, text in pairs for _ in range(text.count(b"\n") + 1)]
+        self._pieces.append(data)
+        self.size += len(data) + 1
+        self._topics += map(Message.topic, messages)
+        self._partitions += map(Message.partition, messages)
+        self._offsets += map(Message.offset, messages)
+
+    def data(self) -> bytes:
+        return b"\n".join([*self._pieces, b""])
+
+    def origin_of(self, line: int) -> str:
+        partition = self._topics[line - 1], self._partitions[line - 1]
+        return f"{spell(partition)}, offset {self._offsets[line - 1]}"
+
+    def offsets(self) -> Iterator[tuple[Partition, int]]:
+        return zip(zip(self._topics, self._partitions, strict=True), self._offsets, strict=True)
 
 
 def _is_an_object_a_line(data: bytes, count: int) -> bool:
@@ -61,8 +79,3 @@ def headers_of(message: Message, wanted: Collection[str]) -> dict[str, str]:
         for name, value in dict(message.headers() or ()).items()
         if isinstance(value, bytes) and name.lower() in wanted
     }
-
-
-def partition_of(message: Message) -> Partition:
-    topic, number = message.topic(), message.partition()
-    return cast(Partition, (topic, number))

@@ -1,7 +1,7 @@
 """Which files there are, and what their names say about each other."""
 
 # Paths stay text: a scan handles thousands, ten times a second, and pathlib is far slower.
-# ruff: noqa: PTH
+# ruff: noqa: PTH116, PTH118, PTH119, PTH122, PTH207
 
 import glob
 import os
