@@ -5,9 +5,12 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from streameval.events.lines import join_lines
 from streameval.events.paths import Kind, Wanted, by_key, by_position
+from streameval.events.rejects import Mask
 
 Schema = Mapping[str, pl.DataType]
 
@@ -39,6 +42,20 @@ def parse_objects(data: bytes, typed: Schema, loose: Schema) -> pl.DataFrame:
         return _parse(data, loose)
     except pl.exceptions.PolarsError as error:
         raise NotJsonError from error
+
+
+def parse_valid(text: pl.Series, typed: Schema, loose: Schema) -> tuple[pl.DataFrame, Mask]:
+    """Parse lines that `check_objects` has passed; and tell which of them Polars agreed to."""
+    if not len(text):
+        return pl.DataFrame(schema=loose), np.ones(0, np.bool_)
+    try:
+        return parse_objects(join_lines(text), typed, loose), np.ones(len(text), np.bool_)
+    except NotJsonError:
+        if len(text) == 1:
+            return pl.DataFrame(schema=loose), np.zeros(1, np.bool_)
+    half = len(text) // 2
+    halves = [parse_valid(part, loose, loose) for part in (text[:half], text[half:])]
+    return pl.concat(frame for frame, _ in halves), np.concatenate([kept for _, kept in halves])
 
 
 def _parse(data: bytes, schema: Schema) -> pl.DataFrame:

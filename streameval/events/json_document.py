@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from streameval.events.rejects import Ints
+from streameval.events.rejects import Ints, Mask
 
 _BLOCK = 1 << 20
 _ENOUGH = 8 << 20
@@ -115,7 +115,7 @@ class _Scanner:
         """In an array, its brackets and the commas between; otherwise the closing braces."""
         view = self._without_escapes(block)
         folded = view | 0x20  # [ becomes {
-        marks = np.flatnonzero(
+        marks: Ints = np.flatnonzero(
             (view == ord('"')) | (view == ord(",")) | (folded == ord("{")) | (folded == ord("}"))
         )
         quotes = view[marks] == ord('"')
@@ -126,12 +126,12 @@ class _Scanner:
         depth = np.append(self._depth, steps).cumsum()
         depth -= np.minimum.accumulate(depth).clip(max=0)  # a stray closing bracket counts for none
         self._depth, before, after = int(depth[-1]), depth[:-1], depth[1:]
-        closes = (before == 1) & (after == 0)
+        closes: Mask = (before == 1) & (after == 0)
         if not self._in_array:
             return marks[closes]
         is_square = (view[marks] & 0x20) == 0
         outer = (closes | ((before == 0) & (after == 1))) & is_square
-        return marks[outer | ((steps == 0) & (after <= 1))]
+        return marks.compress(outer | ((steps == 0) & (after <= 1)))
 
     def _without_escapes(self, block: bytes) -> NDArray[np.uint8]:
         if self._escaping:

@@ -3,13 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from streameval.config import Limits
 from streameval.events.batch import Reason
-from streameval.events.json_columns import NotJsonError, first_record, guess_schema, parse_objects
+from streameval.events.json_columns import (
+    NotJsonError,
+    Schema,
+    first_record,
+    guess_schema,
+    parse_objects,
+    parse_valid,
+)
 from streameval.events.json_syntax import check_objects, too_deep, too_deep_message
 from streameval.events.lines import count_bytes, join_lines, pieces, reject_unreadable, split_lines
 from streameval.events.paths import Wanted, paths_in
@@ -36,10 +44,7 @@ class JsonReader:
                 lines = first_line[done : done + len(sizes)]
             done += len(sizes)
             records = self._read_if_clean(piece, lines, sizes)
-            if records is None:
-                yield from self._read_with_care(piece, lines, sizes)
-            else:
-                yield records
+            yield self._read_with_care(piece, lines, sizes) if records is None else records
 
     def _read_if_clean(self, data: bytes, lines: Ints, sizes: Ints) -> Records | None:
         """Parse the bytes as they are, if no line can be past a limit and all turn out valid."""
@@ -48,12 +53,16 @@ class JsonReader:
             return None
         if longest > 2 * limit and not _is_shallow(data, sizes, limit):
             return None
+        sample, typed, loose = self._schemas(data)
         try:
-            return self._parse(data, lines[sizes > 1])  # a shorter line is blank or broken
+            frame = parse_objects(data, typed, loose)
         except NotJsonError:
             return None
+        lines = lines[sizes > 1]  # a shorter line is blank
+        # Polars passes over a line of spaces too, which leaves the numbers in doubt.
+        return self._records(frame, lines, sample) if frame.height == len(lines) else None
 
-    def _read_with_care(self, data: bytes, lines: Ints, sizes: Ints) -> Iterator[Records]:
+    def _read_with_care(self, data: bytes, lines: Ints, sizes: Ints) -> Records:
         text, not_text = split_lines(data)
         sieve = Sieve(lines, self._rejects)
         sieve.good &= holds(text.str.contains(r"[^\s\x{FEFF}]"))
@@ -62,20 +71,24 @@ class JsonReader:
         limit = self._limits.max_nesting
         sieve.reject(too_deep(text, limit), Reason.TOO_DEEP, too_deep_message("the record", limit))
         mended, valid = check_objects(text)
+        valid &= sieve.good
+        mended = mended.filter(valid)
+        sample, typed, loose = self._schemas(join_lines(mended.head(1)))
+        frame, parsed = parse_valid(mended, typed, loose)
+        valid[valid] = parsed
         sieve.reject(~valid, Reason.MALFORMED, "{} is not a JSON object on one line", text)
-        if sieve.good.any():
-            yield self._parse(join_lines(mended.filter(sieve.good)), sieve.lines[sieve.good])
+        return self._records(frame, sieve.lines[valid], sample)
 
-    def _parse(self, data: bytes, lines: Ints) -> Records:
+    def _schemas(self, data: bytes) -> tuple[dict[str, Any], Schema, Schema]:
+        """The first record, the types that it suggests, and the types to fall back on."""
         sample = first_record(data)
         sample = sample if isinstance(sample, dict) else {}
         typed = guess_schema(sample, self._wanted)
-        frame = parse_objects(data, typed, dict.fromkeys(typed, pl.String()))
-        if frame.height != len(lines):  # it passed over a line of spaces
-            raise NotJsonError
-        columns = frame.to_dict()
+        return sample, typed, dict.fromkeys(typed, pl.String())
+
+    def _records(self, frame: pl.DataFrame, lines: Ints, sample: dict[str, Any]) -> Records:
         limit = self._limits.max_nesting
-        records = Records.find(columns, lines, self._wanted, self._rejects, limit)
+        records = Records.find(frame.to_dict(), lines, self._wanted, self._rejects, limit)
         return replace(records, seen=tuple(islice(paths_in(sample), _MOST_SEEN)))
 
 

@@ -14,7 +14,7 @@ _SCALAR = f"{_STRING}|{_NUMBER}|true|false|null"
 
 # Python writes NaN and Infinity, and Polars refuses them along with very large numbers.
 _ODD_NUMBER = r"NaN|-?Infinity|-?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{3,}|-?[0-9]{39,}[0-9.eE+-]*"
-_SURROGATE = r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}"
+_HALF = r"[dD][89a-fA-F][0-9a-fA-F]{2}"
 _PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _MARK = "\n"  # a line cannot hold it
 
@@ -75,7 +75,7 @@ def check_objects(text: pl.Series) -> tuple[pl.Series, Mask]:
     if not len(rows):
         return text, valid
     rest = text.gather(rows).str.strip_chars_start("\ufeff \t\r")
-    odd = np.flatnonzero(holds(rest.str.contains(f"{_ODD_NUMBER}|{_SURROGATE}")))
+    odd = np.flatnonzero(holds(rest.str.contains(rf"{_ODD_NUMBER}|\\u{_HALF}")))
     if len(odd):
         rest.scatter(odd, _mend(rest.gather(odd)))
     valid[rows] = present(rest.str.json_path_match("$"))
@@ -83,13 +83,15 @@ def check_objects(text: pl.Series) -> tuple[pl.Series, Mask]:
 
 
 def _mend(text: pl.Series) -> pl.Series:
-    """Put quotes around odd numbers, and drop the halves of characters that were cut in two."""
+    """Put quotes around odd numbers, and replace the halves of characters that were cut in two."""
     kept = rf"{_ANY_STRING}|\.[0-9]+"
     return (
         text.str.replace_all(f"({kept})|({_ODD_NUMBER})", f"${{1}}{_MARK}${{2}}{_MARK}")
         .str.replace_all(_MARK * 2, "", literal=True)
+        .str.replace_all(f"{_MARK}{_SPACE}:", ":")  # a number is still no key
         .str.replace_all(_MARK, '"', literal=True)
-        .str.replace_all(rf"(\\\\|{_PAIR})|{_SURROGATE}", "${1}")
+        .str.replace_all(rf"(\\\\|{_PAIR})|(\\u){_HALF}", f"${{1}}${{2}}{_MARK}")
+        .str.replace_many([rf"\u{_MARK}", _MARK], [r"\ufffd", ""])
     )
 
 

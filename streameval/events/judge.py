@@ -145,7 +145,7 @@ class Judge:
         if values is not None and (unnamed & unscored & ~readable).any():
             for words in {vocabulary(reading.model) for reading in self._layout.readings}:
                 readable |= unnamed & (words.read(values) >= 0)
-        alone = unscored & (given | readable) & (ids is not None and present(ids))
+        alone: Mask = unscored & (given | readable) & (ids is not None and present(ids))
         if (nothing := unscored & ~alone).any():
             message = missing.no_score(self._records, self._reading)
             self._sieve.reject(nothing, Reason.MISSING_FIELD, message)

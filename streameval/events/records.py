@@ -41,7 +41,7 @@ class Records:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def values(self, path: Path | None) -> pl.Series | None:
+    def values(self, path: Path) -> pl.Series | None:
         return self.found[path].values if path in self.found else None
 
     def filter(self, keep: Mask) -> Self:

@@ -58,6 +58,8 @@ class Rejects:
         self._room -= len(lines)
         messages = pl.Series([message])
         if seen is not None:
+            if seen.dtype.is_temporal() or seen.dtype.is_nested():
+                seen = seen.to_physical()  # a date may lie beyond the years that Python has
             quotes = [*map(quote, seen.head(_MOST_QUOTED)), "(not shown)"]
             messages = pl.Series([message.replace("{}", text, 1) for text in quotes])
         messages = messages.gather(np.arange(len(lines)).clip(max=len(messages) - 1))

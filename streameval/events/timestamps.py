@@ -75,7 +75,7 @@ def read_times(values: pl.Series, clock: Clock, sieve: Sieve) -> pl.Series:
             clock.timezone, ambiguous="earliest", non_existent="null"
         )
         message = f"timestamp {{}} was skipped by a clock change in {clock.timezone}; set timezone"
-        sieve.reject(local & ~present(moments), Reason.BAD_TIMESTAMP, message, as_text(values))
+        sieve.reject(local & ~present(moments), Reason.BAD_TIMESTAMP, message, values)
         times = np.where(local, moments.to_physical().fill_null(0).to_numpy(), times)
     if status.max() >= _UNREAD:
         _reject(values, status, clock, sieve)
@@ -83,23 +83,22 @@ def read_times(values: pl.Series, clock: Clock, sieve: Sieve) -> pl.Series:
 
 
 def _reject(values: pl.Series, status: _Status, clock: Clock, sieve: Sieve) -> None:
-    seen = values.to_physical() if values.dtype.is_temporal() else values
     message = (
         "timestamp {} could have the day or the month first; set timestamp_format, "
         "starting with '%d/%m/%Y' or '%m/%d/%Y'"
     )
-    sieve.reject(status == _AMBIGUOUS, Reason.BAD_TIMESTAMP, message, seen)
+    sieve.reject(status == _AMBIGUOUS, Reason.BAD_TIMESTAMP, message, values)
     message = "timestamp {} is not a date, a time like 2027-01-04T10:00:00Z or epoch time; " + (
         f"nor does it fit timestamp_format, {clock.format!r}"
         if clock.format
         else "set timestamp_format, or fields.timestamp (--timestamp)"
     )
-    sieve.reject(status == _UNREAD, Reason.BAD_TIMESTAMP, message, seen)
+    sieve.reject(status == _UNREAD, Reason.BAD_TIMESTAMP, message, values)
 
 
 def _status(given: Mask, valid: Mask, known: int) -> _Status:
     if valid.all():
-        return given * np.int8(known)
+        return given.view(np.int8) * np.int8(known)
     return given * np.where(valid, np.int8(known), np.int8(_UNREAD))
 
 

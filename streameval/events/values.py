@@ -8,6 +8,8 @@ from streameval.events.rejects import Mask
 
 Floats = NDArray[np.float64]
 
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
 NO_NUMBER = ("", "NA", "null", "NULL", "None", "<NA>", "\\N")
 """How R, pandas and databases write an empty cell."""
 NO_VALUE = (*NO_NUMBER, "NaN", "nan", "NaT", "N/A", "n/a", "#N/A")
@@ -42,9 +44,17 @@ def blank(values: pl.Series, where: Mask) -> pl.Series:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Any column as JSON would spell it, with whole numbers in full and text unquoted."""
-    dtype = values.dtype
-    if dtype == pl.String:
+    if values.dtype == pl.String:
         return values
+    try:
+        return _spelled(values)
+    except POLARS_FAILURES:  # Python objects, bytes within a list, or a date beyond the calendar
+        cells = (None if cell is None else str(cell) for cell in values.to_physical().to_list())
+        return pl.Series(cells, dtype=pl.String)
+
+
+def _spelled(values: pl.Series) -> pl.Series:
+    dtype = values.dtype
     if dtype.is_nested():
         wrapped = values.alias("").to_frame().to_struct().struct.json_encode()
         return blank(wrapped.str.strip_prefix('{"":').str.strip_suffix("}"), ~present(values))

@@ -9,7 +9,13 @@ import numpy as np
 import polars as pl
 
 from streameval.events.batch import Reason
-from streameval.events.json_columns import NotJsonError, first_record, guess_type, parse_objects
+from streameval.events.json_columns import (
+    NotJsonError,
+    first_record,
+    guess_type,
+    parse_objects,
+    parse_valid,
+)
 from streameval.events.json_syntax import check_objects, too_deep, too_deep_message
 from streameval.events.lines import join_lines
 from streameval.events.paths import Path, Wanted, by_key, by_position, first_keys
@@ -119,8 +125,9 @@ def _parse_wrapped(
         return frame.to_series(), np.ones(len(lines), np.bool_)
     except NotJsonError:
         lines, valid = check_objects(lines)
-        data = join_lines(blank(lines, ~valid).fill_null("{}"))
-        return parse_objects(data, typed, {"v": loose}).to_series(), valid
+        frame, parsed = parse_valid(lines.filter(valid), typed, {"v": loose})
+        valid[valid] = parsed
+        return frame.to_series().gather(blank(pl.Series(valid.cumsum() - 1), ~valid)), valid
 
 
 def members(maps: pl.Series, keys: Sequence[str]) -> dict[str, pl.Series]:

@@ -25,7 +25,7 @@ from streameval.events.columns import match_columns
 from streameval.events.json_document import as_json_lines, is_json_lines
 from streameval.events.lines import PIECE_BYTES, PIECE_ROWS, count_bytes
 from streameval.events.rejects import quote
-from streameval.events.tables import POLARS_FAILURES
+from streameval.events.values import POLARS_FAILURES
 
 STDIN = "-"
 
