@@ -1,0 +1,17 @@
+global:
+  scrape_interval: 5s
+  evaluation_interval: 5s
+
+rule_files: [rules.yml]
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"]
+
+scrape_configs:
+  - job_name: streameval
+    authorization:
+      credentials_file: /run/secrets/streameval-token
+    static_configs:
+      - targets: ["streameval:19797"]
