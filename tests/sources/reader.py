@@ -37,6 +37,7 @@ class Reader:
         return time.time_ns() // 1000 + self.ahead
 
     def poll(self):
+        self.feed.idle_seconds = 0
         chunk = self.feed.poll(self.now())
         self.problems += self.feed.take_problems()
         return chunk
@@ -67,7 +68,7 @@ class Reader:
         while not condition():
             assert time.monotonic() < deadline, (self.status, self.problems, len(self.ids))
             self.read(after=200_000)
-            time.sleep(self.feed.idle_seconds)
+            time.sleep(0.01)
 
     def catch_up(self):
         moment = self.now()

@@ -157,6 +157,7 @@ def test_read_up_to_waits_for_the_commit(follow, log):
     assert feed.status().read_up_to == 0
     feed.committed(chunk)
     assert feed.status().read_up_to == 5 * SECOND
+    feed.idle_seconds = 0
     assert feed.poll(7 * SECOND) is None
     assert feed.status().read_up_to == 7 * SECOND
 

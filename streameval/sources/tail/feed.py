@@ -1,5 +1,6 @@
 """The feed of a file source: scan, read what the scan found, and scan again."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -29,8 +30,9 @@ class FileFeed(BaseFeed):
         self._open: dict[Cursor, None] = {}  # the longest unused first
         self._queue: deque[Cursor] = deque()
         self._scanned: int | None = None  # None between rounds
+        self._last_scan = -math.inf
         self._complete = False
-        self._round_faults: list[str] = []
+        self._read_faults: list[str] = []
         self._unread = 0
 
     def close(self) -> None:
@@ -39,6 +41,9 @@ class FileFeed(BaseFeed):
 
     def _next(self, now: int) -> Chunk | None:
         if self._scanned is None:
+            # Without a rest, a file that always grows would be stored a line or two at a time.
+            if time.monotonic() - self._last_scan < self.idle_seconds:
+                return None
             self._begin_round(now)
         while self._queue:
             cursor = self._queue[0]
@@ -58,24 +63,23 @@ class FileFeed(BaseFeed):
 
     def _begin_round(self, now: int) -> None:
         tracker = self._tracker
-        start = time.thread_time()
+        self._last_scan, start = time.monotonic(), time.thread_time()
         tracker.scan(now)
         # With very many files, looking for changes still takes at most a tenth of a core.
         self.idle_seconds = min(max(_SHORTEST_REST, 9 * (time.thread_time() - start)), 5)
         self._scanned, self._complete = now, not tracker.undecided
-        self._round_faults = list(tracker.faults)
+        self._set_faults(tracker.faults + self._read_faults)
+        self._read_faults = []
         self._problems += tracker.losses
         tracker.losses.clear()
         ours = [c for c in tracker.cursors if c.file and c.at.pattern == tracker.pattern]
         self._unread = sum(cursor.unread for cursor in ours)
         due = [cursor for cursor in ours if cursor not in tracker.paused and cursor.due(now)]
         self._queue.extend(sorted(due, key=lambda c: c.file.modified if c.file else 0))
-        if self._status.problem is None:  # a first backlog may take long, and is no outage
-            self._set_faults(self._round_faults)
 
     def _end_round(self) -> None:
-        self._set_faults(self._round_faults)
-        if self._scanned is not None and self._complete and not self._round_faults:
+        self._set_faults(self._tracker.faults + self._read_faults)
+        if self._scanned is not None and self._complete and self._status.up:
             self._caught_up(self._scanned)
         self._scanned = None
 
@@ -89,7 +93,7 @@ class FileFeed(BaseFeed):
         except OSError as error:
             self._complete = False
             if not isinstance(error, Replaced):
-                self._round_faults.append(cannot_read(at.path, error))
+                self._read_faults.append(cannot_read(at.path, error))
                 cursor.close()
             return None
         finished = piece is None and file.gzipped and not content.unfinished
