@@ -1,7 +1,7 @@
 """Events in, state forward, reports out."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Self, cast
 
 import polars as pl
@@ -12,12 +12,15 @@ from streameval.engine.changes import describe_change
 from streameval.engine.counters import Counters
 from streameval.engine.report import Report, window_results
 from streameval.engine.screening import Screen, arriving_at
-from streameval.events.batch import Batch
+from streameval.engine.summaries import Streams, SummaryBatch, SummaryScreen
+from streameval.events.batch import REJECTS, Batch
 from streameval.histogram import Ints
 from streameval.join import Delivery, Join
 from streameval.state import Key, Part, State, by_prefix, under
 from streameval.times import SECOND
-from streameval.windows import ModelWindows, SeriesBudget
+from streameval.trends import Trends
+from streameval.windows import ModelWindows, SeriesBudget, Span
+from streameval.windows.partial import merge_into
 
 References = Mapping[str | None, pl.DataFrame]
 """The events of each model's reference file; under None, those for any unlisted model."""
@@ -42,9 +45,11 @@ class Engine:
         self.models: dict[str, ModelWindows] = {}
         self._references = references or {}
         self._counters = Counters()
+        self.streams = Streams()
         self._join = Join(config, now, replay=replay)
         self._monitor = Monitor(config, now, replay=replay)
         self._budget = SeriesBudget(config.limits, self._series_used, self._reclaim_series)
+        self._trends = Trends(replay=replay)
         self._reclaimed: dict[str, int] = {}
         self._add_listed_models()
 
@@ -55,8 +60,10 @@ class Engine:
         now = json.loads(cast(str, state["clock",]))
         engine = cls(config, now, references=references)
         engine._counters = Counters(cast(str, state["counters",]))
+        engine.streams = Streams(cast(str | None, state.get(("streams",))))
         engine._join = Join.restore(config, parts.get("join", {}))
         engine._monitor = Monitor(config, now, state=parts.get("alerts"))
+        engine._trends = Trends(parts.get("trends"))
         for name, saved in by_prefix(parts.get("models", {})).items():
             engine.models[name] = engine._open_model(name, now, saved)
         return engine
@@ -65,7 +72,9 @@ class Engine:
         state: dict[Key, Part] = {
             ("clock",): json.dumps(self.now),
             ("counters",): self._counters.saved(),
+            ("streams",): self.streams.saved(),
             **under(("join",), self._join.state()),
+            **under(("trends",), self._trends.state()),
             **self.alert_state(),
         }
         for name, windows in self.models.items():
@@ -78,6 +87,8 @@ class Engine:
     def ingest(self, batch: Batch, now: int, read_up_to: int | None = None) -> pl.DataFrame:
         """Count a batch. Returns the events that the engine rejects on top of the decoder's."""
         self.advance(now, read_up_to, mature=not self._replay)
+        if isinstance(batch, SummaryBatch):
+            return self._merge(batch)
         screen = Screen()
         screened = {
             name: self._screen(name, rows, screen) for name, rows in batch.predictions.items()
@@ -125,19 +136,48 @@ class Engine:
         rows = arriving_at(screen.not_future(rows, self.now), self.now)
         if rows.is_empty():
             return None
-        windows = self.models.get(name)
+        windows = self.models.get(name) or self._new_model(name, cast(int, rows["time"].min()))
         if windows is None:
-            if not self._room_for_model():
-                screen.no_room_for_model(rows, name, self.config.limits.max_models)
-                return None
-            born = cast(int, rows["time"].min()) if self._replay else self.now
-            self._age(windows := self._open_model(name, born))
+            screen.no_room_for_model(rows, name, self.config.limits.max_models)
+            return None
         if not self._replay:
             rows = screen.not_too_old(rows, windows.oldest_usable(), self._join.oldest_usable(name))
         if rows.is_empty():
             return None
         self.models[name] = windows
         return rows
+
+    def _merge(self, summary: SummaryBatch) -> pl.DataFrame:
+        """The summary must have passed `check_fits`. Each reject has a `count` of events."""
+        screen = SummaryScreen(summary)
+        for name, whole in summary.partials.items():
+            windows = self.models.get(name) or self._new_model(name, whole.cells[0].first)
+            if windows is None:
+                screen.no_room_for_model(name, self.config.limits.max_models)
+            elif partial := screen.not_too_old(name, windows.oldest_usable()):
+                self.models[name] = windows
+                merge_into(windows, partial)
+        if summary.move:
+            self.streams.move(summary.move)
+        self._counters.count(screen.counted(), REJECTS.to_frame())
+        return screen.rejects()
+
+    def time_spans(self, name: str) -> list[Span]:
+        """The spans that a summary of this model would go into, whether or not it has begun."""
+        windows = self.models.get(name) or ModelWindows(
+            self.config.model(name),
+            self._budget,
+            self.now,
+            watched=self._monitor.watched(name),
+            replay=self._replay,
+        )
+        return [ring.span for ring in windows.plain_rings()]
+
+    def _new_model(self, name: str, first_event: int) -> ModelWindows | None:
+        if not self._room_for_model():
+            return None
+        self._age(windows := self._open_model(name, first_event if self._replay else self.now))
+        return windows
 
     def _open_model(self, name: str, now: int, state: State | None = None) -> ModelWindows:
         model, watched = self.config.model(name), self._monitor.watched(name)
@@ -179,6 +219,7 @@ class Engine:
                     and windows.reclaim()
                 ):
                     del self.models[name]
+            self._trends.keep(self.models)
         return len(self.models) < limit
 
     def _may_reclaim(self, what: str) -> bool:
@@ -190,6 +231,13 @@ class Engine:
     def evaluate_alerts(self, *, ranking: bool = True) -> list[Alert]:
         """Returns the alerts whose state changed. Only `ranking` tries rules on histograms."""
         return self._monitor.evaluate(self.models, self.now, ranking=ranking)
+
+    def trends_due(self, *, ranking: bool) -> list[Callable[[], None]]:
+        """A call for each due point of the trends, the most urgent first, of the metrics that need
+        histograms or of the others. Make those that there is time for, before the engine changes.
+        """
+        self._trends.record_pipeline(self.now, self._counters.accepted, self._counters.rejected)
+        return self._trends.due(self.config, self.models, self.now, ranking=ranking)
 
     def backtest(self) -> None:
         """In a replay, evaluate the rules at each step that has ended since the last call."""
@@ -204,7 +252,7 @@ class Engine:
         self.config, self._references, self._budget.limits = config, references or {}, config.limits
         self._join.reconfigure(config)
         self._monitor.reconfigure(config)
-        changes = []
+        changes, continued = [], dict(self.models)
         for name, windows in self.models.items():
             model = config.model(name)
             changes.append(describe_change(name, windows.model, model))
@@ -212,7 +260,9 @@ class Engine:
                 windows.configure(model, self._monitor.watched(name))
                 windows.use_reference(self._reference_of(name))
             else:
+                del continued[name]
                 self.models[name] = self._open_model(name, self.now)
+        self._trends.keep(continued)
         changes += [f"Model {name!r} is new." for name in config.models if name not in self.models]
         self._add_listed_models()
         return changes
@@ -234,4 +284,5 @@ class Engine:
             },
             lifetime={name: windows.lifetime() for name, windows in models},
             join=self._join.stats(),
+            trends=self._trends.tracks(),
         )

@@ -12,6 +12,7 @@ from streameval.histogram import Bools, Ints
 from streameval.join import JoinStats
 from streameval.metrics import Measures, Tally
 from streameval.times import format_duration
+from streameval.trends import Tracks
 from streameval.windows import ModelWindows, Series
 
 
@@ -65,6 +66,7 @@ class Report:
     """By model and slice, the predictions that went to `__other__`."""
     lifetime: Mapping[str, Tally]
     join: JoinStats
+    trends: Tracks
 
 
 def window_results(name: str, windows: ModelWindows) -> Iterator[WindowResult]:
