@@ -19,7 +19,7 @@ def unit_scale(totals: Floats) -> Floats:
     One running sum serves all rows. Scaled so, a heavy row costs its neighbours no precision, and
     whole numbers stay exact.
     """
-    return np.ldexp(1.0, -np.maximum(np.frexp(totals)[1], -1000))
+    return np.ldexp(1.0, -np.maximum(np.frexp(totals)[1], -960))
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,13 +69,7 @@ def _calibrated(served: Bins, reference: Bins) -> Floats:
     """Each served score's chance by the reference's isotonic curve, which is flat past its ends."""
     if not served.rows.entries:
         return np.zeros(0)
-    from scipy.optimize import isotonic_regression
-
-    # Lifting each row above the one before lets one fit serve all rows.
-    lift = 2 * reference.rows.row_of_entries()
-    weight = reference.positive + reference.negative
-    fit = isotonic_regression(reference.positive / weight + lift, weights=weight).x - lift
-
+    fit = _isotonic(reference)
     rows = served.rows.row_of_entries()
     above = reference.rows.search(reference.mean, rows, served.mean)
     below = np.maximum(above - 1, reference.rows.offsets[rows])
@@ -83,3 +77,18 @@ def _calibrated(served: Bins, reference: Bins) -> Floats:
     along = ratio(served.mean / 2 - start, reference.mean[above] / 2 - start)
     chance: Floats = fit[below] + np.nan_to_num(along).clip(0, 1) * (fit[above] - fit[below])
     return chance.clip(0, 1)
+
+
+def _isotonic(bins: Bins) -> Floats:
+    """Each bin's share of positives, with neighbours pooled until it never falls within a row."""
+    first = np.zeros(bins.rows.entries, np.bool_)
+    first[bins.rows.offsets[bins.rows.filled]] = True
+    positive, weight = bins.positive, bins.positive + bins.negative
+    starts = np.arange(bins.rows.entries)
+    while True:
+        share = positive / weight
+        rises = np.flatnonzero(first[starts] | np.append(True, share[1:] > share[:-1]))
+        if len(rises) == len(starts):
+            return share.repeat(np.diff(starts, append=bins.rows.entries))
+        positive, weight = np.add.reduceat(positive, rises), np.add.reduceat(weight, rises)
+        starts = starts[rises]

@@ -5,6 +5,7 @@ A cell is a stretch of time that lies within one step of every ring.
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from streameval.config import Model
 from streameval.histogram import Ints
 from streameval.windows.rows import Rows
 from streameval.windows.span import STEPS
-from streameval.windows.step import FINE, bin_limits
+from streameval.windows.step import bin_limits, fine_limits
 from streameval.windows.summarise import bin_rows, tally_rows
 from streameval.windows.time_ring import TimeRing
 
@@ -70,18 +71,14 @@ def add_scores(rows: Rows, model: Model, series: int, rings: Sequence[TimeRing])
     if not cells.count:
         return
     limits = bin_limits(model, series)
-    levels = cells.levels(rows, series)
+    fine = np.tile(fine_limits(limits), cells.count)
     judged, served = (
         [
-            [bins.between(cell * len(limits), (cell + 1) * len(limits)) for bins in by_level]
-            for cell in range(cells.count)
+            [bins.between(at, at + len(limits)) for bins in kind]
+            for at in range(0, len(fine), len(limits))
         ]
-        for by_level in zip(
-            *bin_rows(rows, model, levels, np.tile(limits * FINE, cells.count)), strict=True
-        )
+        for kind in zip(*bin_rows(rows, model, cells.levels(rows, series), fine), strict=True)
     )
     for ring, number, first, stop in cells.steps():
-        parts = (
-            tuple(bins for cell in kind[first:stop] for bins in cell) for kind in (judged, served)
-        )
-        ring.add_scores(number, next(parts), next(parts), limits)
+        own_judged, own_served = (tuple(chain(*kind[first:stop])) for kind in (judged, served))
+        ring.add_scores(number, own_judged, own_served, limits)

@@ -13,8 +13,10 @@ from streameval.state import Arrays
 from streameval.windows.summarise import SERVED_SHARE
 
 FINE = 4
-"""Until a step closes it has this many times the bins, so that only closing costs accuracy."""
+"""Until a step closes it has up to this many times the bins, so only closing costs accuracy."""
 MOST_PARTS = 64
+PATIENCE = 5
+"""A step's parts are merged once the newcomers have this many times the entries of the first."""
 Parts = tuple[Bins, ...]
 
 
@@ -23,6 +25,11 @@ def bin_limits(model: Model, series: int) -> Ints:
     limits = np.full((series, len(model.scored_classes)), model.slice_bins)
     limits[:1] = model.bins
     return limits.ravel()
+
+
+def fine_limits(limits: Ints) -> Ints:
+    """The limits of an open step. Small histograms are many, and promise less accuracy."""
+    return limits * np.where(limits >= 1024, FINE, FINE // 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +67,10 @@ class Step:
 
     def plus_scores(self, judged: Parts, served: Parts, limits: Ints) -> "Step":
         step = Step(self.tally, self.judged + judged, self.served + served, self.closed)
-        # Waiting until the newcomers outweigh what is merged keeps the cost per event constant.
         sizes = zip(step.judged, step.served, strict=True)
         merged, *added = (one.rows.entries + other.rows.entries for one, other in sizes)
-        if len(added) > MOST_PARTS or sum(added) > 2 * max(merged, FINE * int(limits.max())):
+        enough = PATIENCE * max(merged, FINE * int(limits.max()))
+        if len(added) > MOST_PARTS or sum(added) > enough:
             return step.compacted(limits)
         return step
 
@@ -73,7 +80,7 @@ class Step:
 
     def compacted(self, limits: Ints) -> "Step":
         """With one histogram of each kind, still fine."""
-        return self.merged(limits * FINE, slack=2) if len(self.judged) > 1 else self
+        return self.merged(fine_limits(limits), slack=2) if len(self.judged) > 1 else self
 
     def merged(self, limits: Ints, slack: int = 1) -> "Step":
         if not self.judged:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from streameval.config import Model
-from streameval.histogram import Floats, Ints
+from streameval.histogram import Bins, Floats, Ints
 from streameval.metrics import Tally
 from streameval.times import SECOND
 from streameval.windows.span import STEPS, Span
@@ -18,6 +18,7 @@ QUIET = 5 * SECOND
 class TimeRing:
     def __init__(self, span: Span, model: Model, now: int, since: int) -> None:
         self.span, self.model, self.now, self.since = span, model, now, since
+        self.keeps_served = True
         self.steps: dict[int, Step] = {}
         self.oldest_tally = self.oldest_scores = span.first(now)
         self._open: dict[int, int] = {}
@@ -49,6 +50,8 @@ class TimeRing:
 
     def add_scores(self, number: int, judged: Parts, served: Parts, limits: Ints) -> None:
         """The step's tally must have been added."""
+        if not self.keeps_served:
+            served = (Bins.empty(),) * len(judged)
         self.steps[number] = self.steps[number].plus_scores(judged, served, limits)
         self._open[number] = self.now
 

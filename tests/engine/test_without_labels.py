@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from scipy.special import expit
 from sklearn import metrics as sk
+from sklearn.isotonic import IsotonicRegression
 
 from streameval import UserError, evaluate
 from streameval.startup import load_setup
@@ -111,3 +112,12 @@ def test_a_bad_reference_file_stops_the_start(tmp_path, content, complaint):
     (tmp_path / "c.yaml").write_text("models:\n  fraud:\n    reference: good.csv\n")
     with pytest.raises(UserError, match=f"c.yaml:3.*{complaint}"):
         load_setup(tmp_path / "c.yaml")
+
+
+def test_the_calibration_curve_is_scikit_learns():
+    rng, bench = np.random.default_rng(0), Bench()
+    (then, labels), now = calibrated(rng, 600), rng.random(200)
+    bench.send(scored(then, labels.tolist(), timestamp=START - 7200))
+    bench.send({"score": score} for score in now)
+    chance = IsotonicRegression(out_of_bounds="clip").fit(then, labels).predict(now)
+    assert bench.metrics()["estimated_precision"] == pytest.approx(chance[now >= 0.5].mean())
