@@ -276,7 +276,8 @@ def fuzz_csv(rng):
     compare(PLAIN.decode(data, Format.CSV), records, dict)
     data = damaged(rng, data, rng.choice([1, 3, 20]))
     lines = [line for line, _ in outcomes(PLAIN.decode(data, Format.CSV))]
-    assert len(set(lines)) == len(lines) and max(lines, default=0) <= data.count(b"\n") + 1
+    assert len(set(lines)) == len(lines)
+    assert max(lines, default=0) <= data.count(b"\n") + 1
     INVOLVED.decode(data, Format.CSV)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from streameval.config import Model
 from streameval.events.rejects import quote_all
-from streameval.events.values import NO_VALUE, blank, factorize, read_names
+from streameval.events.values import NO_VALUE, as_text, blank, factorize, read_names
 
 Classes = NDArray[np.int8]
 
@@ -43,10 +43,8 @@ class Vocabulary:
             if numbers.min() >= 0 and numbers.max() < len(self._by_number):
                 return self._by_number.take(numbers)
         distinct, codes = factorize(values)
-        classes = [
-            self._written[value] if isinstance(value, str) and value in self._written else index
-            for value, index in zip(distinct, map(self._index, read_names(distinct)), strict=True)
-        ]
+        spelled = zip(as_text(distinct), read_names(distinct), strict=True)
+        classes = [self._written.get(text, self._index(name)) for text, name in spelled]
         return np.array(classes, np.int8).take(codes)
 
     def _index(self, name: str | None) -> int:

@@ -33,19 +33,19 @@ class CsvReader:
         heading = data[header.start : header.end].decode("utf-8-sig", "replace").strip("\r\n")
         line = first_line + count_bytes(data[: header.end], b"\n")
         row_names = self._has_row_names(data, heading)
-        for rows, lines, not_text in self._rows(data[header.end :], line):
+        for rows, lines, not_text, quoted in self._rows(data[header.end :], line):
             sieve = Sieve(lines, self._rejects)
             # Files that were joined end to end repeat their header.
-            repeated = rows.str.strip_prefix("\ufeff") == heading
+            repeated = (rows == heading) | (rows == f"\ufeff{heading}")
             sieve.good &= ~holds(rows.str.contains(self._dialect.empty) | repeated)
             sizes = rows.str.len_bytes().to_numpy()
             reject_unreadable(sieve, sizes, not_text, self._limits)
-            rows = self._strict(rows, sieve)
+            rows = self._strict(rows, sieve) if quoted else rows
             if sieve.good.any():
                 yield self._records(rows.filter(sieve.good), lines[sieve.good], row_names)
 
-    def _rows(self, data: bytes, line: int) -> Iterator[tuple[pl.Series, Ints, Mask]]:
-        """Rows, the line on which each starts, and which are not text; a piece at a time."""
+    def _rows(self, data: bytes, line: int) -> Iterator[tuple[pl.Series, Ints, Mask, bool]]:
+        """Pieces of rows, with their lines, which are not text, and whether any has quotes."""
         held, held_not_text = pl.Series(dtype=pl.String), np.zeros(0, np.bool_)
         left = len(data)
         for piece, _ in pieces(data):
@@ -54,15 +54,19 @@ class CsvReader:
             if len(held):
                 text, not_text = pl.concat([held, text]), np.append(held_not_text, not_text)
             starts, end = np.ones(len(text), np.bool_), None
-            if len(held) or b'"' in piece:
+            if quoted := len(held) > 0 or b'"' in piece:
                 starts, end = self._dialect.row_starts(text)
             if end is None or left <= 3 or self._is_too_long(text[end:]):  # 3: a byte-order mark
                 end = len(text)
             held, held_not_text = text[end:], not_text[end:]
             if end:
                 firsts = np.flatnonzero(starts[:end])
-                rows = join_rows(text[:end], starts[:end]).str.strip_suffix("\r")
-                yield rows, line + firsts, np.logical_or.reduceat(not_text[:end], firsts)
+                rows = join_rows(text[:end], starts[:end])
+                rows = rows.str.strip_suffix("\r") if quoted or b"\r" in piece else rows
+                not_text = not_text[:end]
+                if len(firsts) < end:
+                    not_text = np.logical_or.reduceat(not_text, firsts)
+                yield rows, line + firsts, not_text, quoted
             line += end
 
     def _is_too_long(self, lines: pl.Series) -> bool:
@@ -81,8 +85,6 @@ class CsvReader:
 
     def _strict(self, rows: pl.Series, sieve: Sieve) -> pl.Series:
         """The rows as Polars can read them, less those whose quotes make no sense."""
-        if not rows.str.contains('"', literal=True).any():
-            return rows
         odd = np.flatnonzero(sieve.good & ~holds(rows.str.contains(self._dialect.strict)))
         if not len(odd):
             return rows

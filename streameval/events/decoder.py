@@ -7,7 +7,7 @@ from types import MappingProxyType
 import numpy as np
 import polars as pl
 
-from streameval.config import DEFAULT_MODEL, HTTP_SOURCE, Config, Source
+from streameval.config import DEFAULT_MODEL, HTTP_SOURCE, Config
 from streameval.events import missing
 from streameval.events.batch import LABELS, Batch, Reason
 from streameval.events.columns import match_columns
@@ -36,7 +36,7 @@ class Decoder:
     def __init__(self, config: Config, source: str = HTTP_SOURCE) -> None:
         self.config = config
         self.source = source
-        self.layout = Layout(config, config.named_sources.get(source) or Source())
+        self.layout = Layout(config, source)
         self.uses_headers = bool(self.layout.headers)
 
     def decode(

@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,31 +31,33 @@ def first_record(data: bytes) -> Any:
         return None
 
 
-def parse_objects(data: bytes, typed: Schema, loose: Schema) -> pl.DataFrame:
-    """Parse as `typed`, which is quicker, or as `loose` if some record has other types.
+def parse_objects(data: bytes, schemas: Sequence[Schema]) -> pl.DataFrame:
+    """Parse with the first of the schemas that fits every record. Tighter ones are quicker.
 
     Read as text, an object or a list stays JSON. `data` must not nest too deeply.
     """
-    if typed != loose:
-        with contextlib.suppress(pl.exceptions.PolarsError):
-            return _parse(data, typed)
+    for schema, looser in pairwise(schemas):
+        if schema != looser:
+            with contextlib.suppress(pl.exceptions.PolarsError):
+                return _parse(data, schema)
     try:
-        return _parse(data, loose)
+        return _parse(data, schemas[-1])
     except pl.exceptions.PolarsError as error:
         raise NotJsonError from error
 
 
-def parse_valid(text: pl.Series, typed: Schema, loose: Schema) -> tuple[pl.DataFrame, Mask]:
+def parse_valid(text: pl.Series, schemas: Sequence[Schema]) -> tuple[pl.DataFrame, Mask]:
     """Parse lines that `check_objects` has passed; and tell which of them Polars agreed to."""
+    loose = schemas[-1]
     if not len(text):
         return pl.DataFrame(schema=loose), np.ones(0, np.bool_)
     try:
-        return parse_objects(join_lines(text), typed, loose), np.ones(len(text), np.bool_)
+        return parse_objects(join_lines(text), schemas), np.ones(len(text), np.bool_)
     except NotJsonError:
         if len(text) == 1:
             return pl.DataFrame(schema=loose), np.zeros(1, np.bool_)
     half = len(text) // 2
-    halves = [parse_valid(part, loose, loose) for part in (text[:half], text[half:])]
+    halves = [parse_valid(part, [loose]) for part in (text[:half], text[half:])]
     return pl.concat(frame for frame, _ in halves), np.concatenate([kept for _, kept in halves])
 
 

@@ -53,9 +53,9 @@ class JsonReader:
             return None
         if longest > 2 * limit and not _is_shallow(data, sizes, limit):
             return None
-        sample, typed, loose = self._schemas(data)
+        sample, schemas = self._schemas(data)
         try:
-            frame = parse_objects(data, typed, loose)
+            frame = parse_objects(data, schemas)
         except NotJsonError:
             return None
         lines = lines[sizes > 1]  # a shorter line is blank
@@ -73,18 +73,19 @@ class JsonReader:
         mended, valid = check_objects(text)
         valid &= sieve.good
         mended = mended.filter(valid)
-        sample, typed, loose = self._schemas(join_lines(mended.head(1)))
-        frame, parsed = parse_valid(mended, typed, loose)
+        sample, schemas = self._schemas(join_lines(mended.head(1)))
+        frame, parsed = parse_valid(mended, schemas)
         valid[valid] = parsed
         sieve.reject(~valid, Reason.MALFORMED, "{} is not a JSON object on one line", text)
         return self._records(frame, sieve.lines[valid], sample)
 
-    def _schemas(self, data: bytes) -> tuple[dict[str, Any], Schema, Schema]:
-        """The first record, the types that it suggests, and the types to fall back on."""
+    def _schemas(self, data: bytes) -> tuple[dict[str, Any], list[Schema]]:
+        """The first record, and schemas from just what it has to one that fits any record."""
         sample = first_record(data)
         sample = sample if isinstance(sample, dict) else {}
         typed = guess_schema(sample, self._wanted)
-        return sample, typed, dict.fromkeys(typed, pl.String())
+        tight = {key: dtype if key in sample else pl.Null() for key, dtype in typed.items()}
+        return sample, [tight, typed, dict.fromkeys(typed, pl.String())]
 
     def _records(self, frame: pl.DataFrame, lines: Ints, sample: dict[str, Any]) -> Records:
         limit = self._limits.max_nesting

@@ -13,6 +13,7 @@ from streameval.events.timestamps import Clock
 from streameval.events.values import read_names
 
 HEADER = "header:"
+REFERENCE_SOURCE = "reference"
 ROLES = tuple(Fields.model_fields)
 
 _KINDS = {"score": Kind.NUMBER, "weight": Kind.NUMBER} | dict.fromkeys(
@@ -37,8 +38,12 @@ class Reading:
 
 
 class Layout:
-    def __init__(self, config: Config, source: Source) -> None:
+    def __init__(self, config: Config, source_name: str) -> None:
         self.config = config
+        source = config.named_sources.get(source_name) or Source()
+        is_reference = source_name == REFERENCE_SOURCE and source_name not in config.named_sources
+        self.optional = set(ROLES) - {"score", "label"} if is_reference else set()
+        """The roles whose column a table may lack, though the config names one."""
         self.clock = Clock(
             source.timezone or config.timezone, source.timestamp_format or config.timestamp_format
         )

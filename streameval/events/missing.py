@@ -13,6 +13,8 @@ def no_score(records: Records, reading: Reading) -> str:
     """Why a record is neither a prediction nor a label that can join one."""
     path = reading.roles["score"][0]
     what = f"no {quote(spell(path))} or prediction, nor a label with an id"
+    if path in records.found:  # other records have it, so the config is right
+        return f"this record has {what}"
     return _message(what, path, "score", records)
 
 
@@ -35,6 +37,7 @@ def absent_column(records: Records, reading: Reading, layout: Layout) -> str | N
         spared = set(lacking) if lacking.keys().isdisjoint(("id", "label")) else set()
     else:
         spared = {"id", "label"} if not {"id", "label"} <= lacking.keys() else {"id"}
+    spared |= layout.optional
     seen = {name.casefold() for name in records.seen}
     for role in sorted(lacking, key=lambda role: (role not in _OPTIONS, role)):
         path = lacking[role]

@@ -1,55 +1,30 @@
-"""Timestamps, as microseconds since the epoch.
+"""Timestamps, as microseconds since the epoch."""
 
-Text is read a shape at a time. The shape is the text with 0 for each digit, so one match of a
-pattern tells where the year, the month and the rest are in every row that has it.
-"""
-
-import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from streameval.events.batch import Reason
-from streameval.events.rejects import Ints, Mask, Sieve
+from streameval.events.rejects import Ints, Sieve
 from streameval.events.values import NO_VALUE, as_text, blank, holds, present, read_numbers
+from streameval.events.written_times import (
+    AMBIGUOUS,
+    EMPTY,
+    EXACT,
+    LOCAL,
+    LONGEST,
+    SERIAL,
+    UNREAD,
+    Status,
+    read_one_shape,
+    read_spellings,
+    status_of,
+)
 from streameval.times import DAY, SECOND
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)
-}
-_NAME = r"(?P<name>[a-z]{3,9})\.?"
-_DAY = r"(?P<day>00?)(?:st|nd|rd|th)?"
-_YEAR = "(?P<year>0000|00)"
-_TIME = (
-    r"(?P<hour>00?)[:.](?P<minute>00)(?:[:.](?P<second>00)(?:[.,](?P<fraction>0{1,12}))?)?"
-    r"(?:\s?(?P<half>[ap])\.?m\.?)?"
-)
-_ZONE = r" ?(?P<utc>z|utc|gmt)?(?: ?(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?)?"
-_THEN = rf"(?:(?:t|,? {{1,2}}| at |[_:]){_TIME}{_ZONE}(?: utc| \([a-z ]+\))?)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
-_SPELLINGS = [
-    rf"(?P<year>0000)[-/.](?P<month>00?)[-/.]{_DAY}{_THEN}",
-    rf"(?P<year>0000)(?P<month>00)(?P<day>00)[t ](?P<hour>00):?(?P<minute>00):?(?P<second>00)?"
-    rf"(?:\.(?P<fraction>0{{1,12}}))?{_ZONE}",
-    rf"{_DAY}\. ?(?P<month>00?)\. ?{_YEAR}{_THEN}",
-    rf"(?P<either>00?)[-/](?P<other>00?)[-/]{_YEAR}{_THEN}",
-    rf"{_WEEKDAY}{_DAY}\.?[-/ ]?{_NAME}[-/ ,]{{0,2}}{_YEAR}{_THEN}",
-    rf"{_WEEKDAY}{_NAME}[- ]{_DAY},?[- ]{_YEAR}{_THEN}",
-    rf"{_WEEKDAY}{_NAME}  ?{_DAY} {_TIME}{_ZONE} (?P<year>0000)",
-]
-_ANY_SPELLING = "(?i)^(?:" + re.sub(r"\?P<\w+>", "?:", "|".join(_SPELLINGS)) + ")$"
-_TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
-_MOST_SHAPES = 2000
-_LONGEST = 80
+_SERIAL_DAYS = (40_179, 51_136)  # 2010 to 2040, as spreadsheets count days
 _FIRST, _LAST = -62_135_596_800 * SECOND, 253_402_300_800 * SECOND  # the years 1 and 10000
-
-# What is known of each row.
-_EMPTY, _EXACT, _LOCAL, _UNREAD, _AMBIGUOUS = range(5)
-_Status = NDArray[np.int8]
 
 
 @dataclass(frozen=True)
@@ -69,7 +44,7 @@ def read_times(values: pl.Series, clock: Clock, sieve: Sieve) -> pl.Series:
         times, status = _from_numbers(values)
     else:
         times, status = _from_text(as_text(values), clock.format)
-    if clock.timezone != "UTC" and (local := status == _LOCAL).any():
+    if clock.timezone != "UTC" and (local := status == LOCAL).any():
         moments = pl.Series(times * local).cast(pl.Datetime("us"))
         moments = moments.dt.replace_time_zone(
             clock.timezone, ambiguous="earliest", non_existent="null"
@@ -77,32 +52,31 @@ def read_times(values: pl.Series, clock: Clock, sieve: Sieve) -> pl.Series:
         message = f"timestamp {{}} was skipped by a clock change in {clock.timezone}; set timezone"
         sieve.reject(local & ~present(moments), Reason.BAD_TIMESTAMP, message, values)
         times = np.where(local, moments.to_physical().fill_null(0).to_numpy(), times)
-    if status.max() >= _UNREAD:
+    if status.max() >= UNREAD:
         _reject(values, status, clock, sieve)
-    return blank(pl.Series(times), status == _EMPTY)
+    return blank(pl.Series(times), status == EMPTY)
 
 
-def _reject(values: pl.Series, status: _Status, clock: Clock, sieve: Sieve) -> None:
+def _reject(values: pl.Series, status: Status, clock: Clock, sieve: Sieve) -> None:
     message = (
         "timestamp {} could have the day or the month first; set timestamp_format, "
         "starting with '%d/%m/%Y' or '%m/%d/%Y'"
     )
-    sieve.reject(status == _AMBIGUOUS, Reason.BAD_TIMESTAMP, message, values)
+    sieve.reject(status == AMBIGUOUS, Reason.BAD_TIMESTAMP, message, values)
+    message = (
+        "timestamp {} looks like a spreadsheet's day number; save the column as dates, "
+        "or for seconds set timestamp_format: '%s'"
+    )
+    sieve.reject(status == SERIAL, Reason.BAD_TIMESTAMP, message, values)
     message = "timestamp {} is not a date, a time like 2027-01-04T10:00:00Z or epoch time; " + (
         f"nor does it fit timestamp_format, {clock.format!r}"
         if clock.format
         else "set timestamp_format, or fields.timestamp (--timestamp)"
     )
-    sieve.reject(status == _UNREAD, Reason.BAD_TIMESTAMP, message, values)
+    sieve.reject(status == UNREAD, Reason.BAD_TIMESTAMP, message, values)
 
 
-def _status(given: Mask, valid: Mask, known: int) -> _Status:
-    if valid.all():
-        return given.view(np.int8) * np.int8(known)
-    return given * np.where(valid, np.int8(known), np.int8(_UNREAD))
-
-
-def _from_typed(values: pl.Series) -> tuple[Ints, _Status]:
+def _from_typed(values: pl.Series) -> tuple[Ints, Status]:
     raw = values.to_physical().cast(pl.Int64)
     ticks = (raw.fill_null(0) if raw.has_nulls() else raw).to_numpy()
     unit = getattr(values.dtype, "time_unit", "day")
@@ -110,12 +84,12 @@ def _from_typed(values: pl.Series) -> tuple[Ints, _Status]:
         ticks = ticks // 1000
     scale = {"day": DAY, "ms": 1000}.get(unit, 1)
     valid = (ticks >= _FIRST // scale) & (ticks < _LAST // scale)
-    known = _EXACT if getattr(values.dtype, "time_zone", None) else _LOCAL
+    known = EXACT if getattr(values.dtype, "time_zone", None) else LOCAL
     times = ticks if scale == 1 and valid.all() else ticks * valid * scale
-    return times, _status(present(values), valid, known)
+    return times, status_of(present(values), valid, known)
 
 
-def _from_numbers(values: pl.Series) -> tuple[Ints, _Status]:
+def _from_numbers(values: pl.Series) -> tuple[Ints, Status]:
     """Epoch time, in the unit that puts it before the year 5138; or a date written as a number."""
     numbers, given = read_numbers(values)
     given &= ~np.isnan(numbers) if values.dtype.is_float() else True
@@ -128,179 +102,44 @@ def _from_numbers(values: pl.Series) -> tuple[Ints, _Status]:
         whole = values.cast(pl.Int64, strict=False)
         times = np.where(large & present(whole), whole.fill_null(0).to_numpy(), times)
         times[numbers >= 1e17] //= 1000
-    status = _status(given, valid, _EXACT)
+    status = status_of(given, valid, EXACT)
     for first, last, format in ((1970e4, 2100e4, "%Y%m%d"), (1970e10, 2100e10, "%Y%m%d%H%M%S")):
         if len(rows := np.flatnonzero((numbers > first) & (numbers < last))):
             dates, read = _from_format(as_text(pl.Series(numbers[rows])), format)
-            rows, dates = rows[read == _LOCAL], dates[read == _LOCAL]
-            times[rows], status[rows] = dates, _LOCAL
+            rows, dates = rows[read == LOCAL], dates[read == LOCAL]
+            times[rows], status[rows] = dates, LOCAL
     return times, status
 
 
-def _from_format(text: pl.Series, format: str) -> tuple[Ints, _Status]:
+def _from_format(text: pl.Series, format: str) -> tuple[Ints, Status]:
     format = format.replace(".%f", "%.f")  # Python's spelling of the fraction
     try:
         moments = text.str.to_datetime(format, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError:  # the format itself is at fault, and the message names it
-        return np.zeros(len(text), np.int64), present(text) * np.int8(_UNREAD)
+        return np.zeros(len(text), np.int64), present(text) * np.int8(UNREAD)
     times, status = _from_typed(moments)
     if "%s" in format:
-        status[status == _LOCAL] = _EXACT
-    status[present(text) & (status == _EMPTY)] = _UNREAD
+        status[status == LOCAL] = EXACT
+    status[present(text) & (status == EMPTY)] = UNREAD
     return times.copy(), status
 
 
-def _from_text(text: pl.Series, format: str | None) -> tuple[Ints, _Status]:
-    if format is None and (read := _from_one_shape(text)) is not None:
+def _from_text(text: pl.Series, format: str | None) -> tuple[Ints, Status]:
+    if format is None and (read := read_one_shape(text)) is not None:
         return read
     text = text.str.strip_chars()
     text = blank(text, holds(text.is_in(NO_VALUE)))
-    times, status = np.zeros(len(text), np.int64), present(text) * np.int8(_UNREAD)
+    times, status = np.zeros(len(text), np.int64), present(text) * np.int8(UNREAD)
     if format is not None:
         times, status = _from_format(text, format)
-    rows = np.flatnonzero((status == _UNREAD) & holds(text.str.len_bytes() <= _LONGEST))
+    rows = np.flatnonzero((status == UNREAD) & holds(text.str.len_bytes() <= LONGEST))
     numeric = holds(text.gather(rows).str.contains(r"^[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?$"))
-    if numeric.any() and (format is None or not format.replace("%", "").isalpha()):
-        times[rows[numeric]], status[rows[numeric]] = _from_numbers(text.gather(rows[numeric]))
-    groups = _by_shape(text, rows[~numeric])
-    # With a format, a date that does not fit it must not be read the other way round.
-    day_first = None if format else _day_first([parts for _, parts in groups])
-    for group, parts in groups:
-        if not (format and "either" in parts.match.re.groupindex):
-            times[group], status[group] = parts.read(day_first)
+    if numeric.any() and (format in (None, "%s") or not str(format).replace("%", "").isalpha()):
+        epochs, read = _from_numbers(text.gather(rows[numeric]))
+        first, last = _SERIAL_DAYS
+        if format is None and first * SECOND <= epochs.min() <= epochs.max() < last * SECOND:
+            read[:] = SERIAL
+        times[rows[numeric]], status[rows[numeric]] = epochs, read
+    for group, moments, read in read_spellings(text, rows[~numeric], either_order=format is None):
+        times[group], status[group] = moments, read
     return times, status
-
-
-class _Parts:
-    """Rows of one shape, with their bytes by position."""
-
-    def __init__(self, match: re.Match[str], places: NDArray[np.uint8]) -> None:
-        self.match = match
-        self._places = places
-
-    def text(self, name: str) -> str:
-        return (self.match[name] if name in self.match.re.groupindex else None) or ""
-
-    def number(self, name: str, digits: int = 4) -> NDArray[np.int32]:
-        number = np.zeros(self._places.shape[1], np.int32)
-        size = min(len(self.text(name)), digits)
-        for place in self._places[self.match.start(name) :][:size] if size else ():
-            number *= 10
-            number += place
-        number -= ord("0") * (10**size // 9)
-        return number
-
-    def read(self, day_first: bool | None) -> tuple[Ints, _Status]:
-        year, month, day = self.number("year"), self.number("month"), self.number("day")
-        if len(self.text("year")) == 2:
-            year += np.where(year < 69, 2000, 1900)
-        if name := self.text("name"):
-            month += _MONTH_NUMBERS.get(name, 0)
-        unsure = None
-        if self.text("either"):
-            either, other = self.number("either"), self.number("other")
-            swap = (either > 12) | ((other <= 12) & bool(day_first))
-            month, day = np.where(swap, other, either), np.where(swap, either, other)
-            unsure = (day <= 12) & (day != month) & (day_first is None)
-        first_days, lengths = _months()
-        months = (year * 12 + month - 1).clip(0, len(lengths) - 1)
-        seconds, valid = self._seconds()
-        valid &= (
-            (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (day <= lengths.take(months))
-        )
-        fraction = self.number("fraction", 6) * 10 ** max(0, 6 - len(self.text("fraction")))
-        times = (first_days.take(months) + (day - 1)) * DAY + fraction + seconds * np.int64(SECOND)
-        zoned = self.text("utc") or self.text("sign")
-        status = _status(np.ones(len(times), np.bool_), valid, _EXACT if zoned else _LOCAL)
-        if unsure is not None:
-            status[unsure & valid] = _AMBIGUOUS
-        return times, status
-
-    def _seconds(self) -> tuple[NDArray[np.int32], Mask]:
-        """Since the day's start in UTC."""
-        hour, minute, second = self.number("hour"), self.number("minute"), self.number("second")
-        valid = (hour < 24) & (minute < 60) & (second <= 60)
-        if half := self.text("half"):
-            valid &= hour <= 12
-            hour = hour % 12 + (12 if half == "p" else 0)
-        if sign := self.text("sign"):
-            zone_hour, zone_minute = self.number("zone_hour"), self.number("zone_minute")
-            valid &= (zone_hour < 24) & (zone_minute < 60)
-            minute = minute - (zone_hour * 60 + zone_minute) * (1 if sign == "+" else -1)
-        return (hour * 60 + minute) * 60 + second, valid
-
-
-@cache
-def _months() -> tuple[Ints, NDArray[np.int8]]:
-    """The first day and the length of each month since the year 0."""
-    months = np.arange("0000-01", "10000-02", dtype="datetime64[M]")
-    days = months.astype("datetime64[D]").astype(np.int64)
-    return days[:-1], np.diff(days).astype(np.int8)
-
-
-@lru_cache(maxsize=_MOST_SHAPES)
-def _match(shape: bytes) -> re.Match[str] | None:
-    text = shape.decode("ascii", "replace").lower()
-    return next(filter(None, (re.fullmatch(spelling, text) for spelling in _SPELLINGS)), None)
-
-
-def _joined(text: pl.Series) -> bytes:
-    data: bytes = text.str.join("\n").cast(pl.Binary).item()
-    return data + b"\n"
-
-
-def _places(data: bytes, rows: int) -> NDArray[np.uint8]:
-    return np.ascontiguousarray(np.frombuffer(data, np.uint8).reshape(rows, -1).T)
-
-
-def _from_one_shape(text: pl.Series) -> tuple[Ints, _Status] | None:
-    """The usual case, in which a program wrote every row alike."""
-    first = text[0]
-    if text.has_nulls() or len(first) > _LONGEST:
-        return None
-    shape = first.encode().translate(_TO_SHAPE)
-    match = _match(shape)
-    if match is None or len(data := _joined(text)) != (len(shape) + 1) * len(text):
-        return None
-    places = _places(data, len(text))
-    lowest = np.frombuffer(shape + b"\n", np.uint8)
-    highest = lowest + (lowest == ord("0")) * np.uint8(9)
-    if (places.min(axis=1) < lowest).any() or (places.max(axis=1) > highest).any():
-        return None
-    parts = _Parts(match, places)
-    return parts.read(_day_first([parts]))
-
-
-def _by_shape(text: pl.Series, rows: Ints) -> list[tuple[Ints, _Parts]]:
-    """The rows that have a known spelling, in groups of one shape."""
-    if not len(rows):
-        return []
-    text = text.gather(rows).str.replace_all(r"[\n\u{a0}\u{202f}]", " ")
-    shapes = pl.Series([_joined(text).translate(_TO_SHAPE)[:-1].decode()]).str.split("\n")[0]
-    groups = (
-        pl.DataFrame({"shape": shapes.str.to_lowercase(), "at": np.arange(len(rows))})
-        .group_by("shape")
-        .agg("at")
-        .filter(pl.col("shape").str.contains(_ANY_SPELLING))
-        .sort(pl.col("at").list.len(), "shape", descending=True)
-        .head(_MOST_SHAPES)
-    )
-    found = []
-    for shape, members in zip(groups["shape"], groups["at"], strict=True):
-        alike = text.gather(members)
-        if (match := _match(shape.encode())) and (alike.str.len_bytes() == len(shape)).all():
-            parts = _Parts(match, _places(_joined(alike), len(alike)))
-            found.append((rows[members.to_numpy()], parts))
-    return found
-
-
-def _day_first(groups: list[_Parts]) -> bool | None:
-    """What the dates that can be read only one way round agree on, if anything."""
-    slashed = [parts for parts in groups if parts.text("either")]
-    shown = set()
-    for parts in slashed:
-        either, other = parts.number("either"), parts.number("other")
-        for is_day_first, day, month in ((True, either, other), (False, other, either)):
-            if ((day > 12) & (day <= 31) & (month <= 12)).any():
-                shown.add(is_day_first)
-    return shown.pop() if len(shown) == 1 else None

@@ -15,7 +15,7 @@ NO_NUMBER = ("", "NA", "null", "NULL", "None", "<NA>", "\\N")
 NO_VALUE = (*NO_NUMBER, "NaN", "nan", "NaT", "N/A", "n/a", "#N/A")
 """Where no number is expected, these are no failed computation but an empty cell too."""
 
-_UNTIDY = r"^\s|\s$|^$|^NaN$|^(?:True|TRUE|False|FALSE)$|^-?[0-9]+[.,]00?$"
+_UNTIDY = r"^\s|[\s\x00]$|[^\x00-\x7f]|^$|^NaN$|^(?:True|TRUE|False|FALSE)$|^-?[0-9]+[.,]00?$"
 _SAME_NAME = {"": None, "NaN": None, "True": "true", "TRUE": "true"}
 _SAME_NAME |= {"False": "false", "FALSE": "false"}
 _FEW = 4
@@ -81,7 +81,8 @@ def read_names(values: pl.Series, *, repeated: bool = True) -> pl.Series:
     distinct = text.unique() if repeated and len(text) > 1000 else text
     if not distinct.str.contains(_UNTIDY).any():
         return text
-    tidy = distinct.str.strip_chars().str.replace(r"^(-?[0-9]+)[.,]00?$", "$1").replace(_SAME_NAME)
+    tidy = distinct.str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC")
+    tidy = tidy.str.replace(r"^(-?[0-9]+)[.,]00?$", "$1").replace(_SAME_NAME)
     return tidy if distinct is text else text.replace_strict(distinct, tidy)
 
 
@@ -133,6 +134,7 @@ def _as_people_write(text: pl.Series, decimal_comma: bool) -> pl.Series:
     plain = (
         text.str.strip_suffix("%")
         .str.strip_chars_end()
+        .str.replace_all(r"[\u{a0}\u{202f}']([0-9]{3})", "$1")  # between thousands
         .str.replace("\N{MINUS SIGN}", "-", literal=True)
         .to_frame()
         .select(

@@ -117,15 +117,14 @@ def _parse_wrapped(
     lines: pl.Series, given: Mask, wanted: Wanted, loose: pl.DataType
 ) -> tuple[pl.Series, Mask]:
     sample = first_record(lines[int(given.argmax())].encode())
-    typed = {"v": guess_type(sample["v"], wanted) if sample else loose}
-    if typed["v"] == pl.String:
-        typed["v"] = loose
+    typed = guess_type(sample["v"], wanted) if sample else loose
+    schemas = [{"v": loose if typed == pl.String else typed}, {"v": loose}]
     try:
-        frame = parse_objects(join_lines(lines), typed, {"v": loose})
+        frame = parse_objects(join_lines(lines), schemas)
         return frame.to_series(), np.ones(len(lines), np.bool_)
     except NotJsonError:
         lines, valid = check_objects(lines)
-        frame, parsed = parse_valid(lines.filter(valid), typed, {"v": loose})
+        frame, parsed = parse_valid(lines.filter(valid), schemas)
         valid[valid] = parsed
         return frame.to_series().gather(blank(pl.Series(valid.cumsum() - 1), ~valid)), valid
 
