@@ -35,24 +35,23 @@ def river_rate(body):
     return len(lines) / (time.perf_counter() - start)
 
 
-def daemon_rate(requests, events, **options):
+def daemon_rate(requests, **options):
     with running(**options) as daemon:
-        return requests.rate(daemon, events)
+        return requests.rate(daemon)
 
 
 def run(scale=1.0):
-    frame = recent_events(round(2_000_000 * scale))
-    sample = workload.json_lines(frame.head(round(50_000 * scale)))
+    sample = workload.json_lines(recent_events(round(50_000 * scale)))
     river = statistics.median(river_rate(sample) for _ in range(REPEATS))
     yield Figure("River's rolling ConfusionMatrix and ROCAUC", f"{river:,.0f} events/s")
 
     for name, encode, events, floor in (
-        ("JSON Lines", workload.json_lines, 6_000_000, 50),
-        ("Arrow", workload.arrow_stream, 14_000_000, 150),
+        ("JSON Lines", workload.json_lines, 5_000_000, 50),
+        ("Arrow", workload.arrow_stream, 10_000_000, 150),
     ):
-        requests = Requests(frame, encode)
+        requests = Requests(recent_events(round(events * scale)), encode)
         pairs = [
-            [daemon_rate(requests, events * scale, durable=durable) for durable in (True, False)]
+            [daemon_rate(requests, durable=durable) for durable in (True, False)]
             for _ in range(REPEATS)
         ]
         rate, without = map(statistics.median, zip(*pairs, strict=True))

@@ -28,15 +28,15 @@ def recent_events(count, span=MINUTE):
 
 
 class Requests:
-    """Events as request bodies, which are sent round and round."""
+    """Events as request bodies. To send more than there are, they go round again."""
 
     def __init__(self, frame, encode=workload.json_lines):
         self.bodies = [encode(part) for part in frame.iter_slices(workload.EVENTS_A_REQUEST)]
         self.headers = {"Content-Type": CONTENT_TYPES[encode]}
 
-    def send(self, daemon, events, rate=None):
-        """Send about so many events, at most `rate` a second. Returns how many were accepted."""
-        total = max(round(events / workload.EVENTS_A_REQUEST), 1)
+    def send(self, daemon, events=None, rate=None):
+        """Send all, or about so many, at most `rate` a second. Returns the number accepted."""
+        total = max(round(events / workload.EVENTS_A_REQUEST), 1) if events else len(self.bodies)
         numbers, start = itertools.count(), time.perf_counter()
 
         def sender(_):
@@ -56,7 +56,7 @@ class Requests:
         with ThreadPoolExecutor(CONNECTIONS) as pool:
             return sum(pool.map(sender, range(CONNECTIONS)))
 
-    def rate(self, daemon, events):
+    def rate(self, daemon, events=None):
         """Events a second, timed until the report's windows hold them all."""
         before = held(daemon)
         start = time.perf_counter()

@@ -130,4 +130,4 @@ def run(scale=1.0):
         )
         detail = f"{len(delays)} POSTs beside {half:,.0f} events/s"
         what = "from a POST to /metrics at half load, 99th percentile"
-        yield at_most(what, np.quantile(delays, 0.99), 2, " s", detail)
+        yield at_most(what, float(np.quantile(delays, 0.99)), 2, " s", detail)

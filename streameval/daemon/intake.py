@@ -13,6 +13,9 @@ from streameval.events import Format
 from streameval.events.json_document import is_json_lines
 from streameval.store import Answer
 
+GATHER_BELOW = 64 << 10
+QUIET_TURNS = 4
+"""It takes aiohttp three turns of the loop to get a request from its socket to its handler."""
 MERGE_BELOW = 1 << 20
 MERGE_UP_TO = 4 << 20
 
@@ -35,7 +38,11 @@ class Intake:
         self._loop = asyncio.get_running_loop()
         self._thread = ThreadPoolExecutor(1, "decode")
         self._waiting: list[_Request] = []
-        self._decoding = False
+        self._waiting_bytes = 0
+        self._busy = False
+        """Whether requests are being gathered or decoded."""
+        self._under_way = 0
+        """How many requests have been taken and not yet answered."""
         self._unanswered: dict[bytes, asyncio.Future[Answer]] = {}
 
     def submit(
@@ -52,21 +59,40 @@ class Intake:
         if key:
             self._unanswered[key] = answer
         self._waiting.append(_Request(source, data, format, headers, key, answer))
-        if not self._decoding:
-            self._decoding = True
-            self._loop.call_soon(self._decode_waiting)
+        self._waiting_bytes += len(data)
+        self._look_soon()
         return answer
 
     def close(self) -> None:
         self._waiting.clear()
         self._thread.shutdown()
 
-    def _decode_waiting(self, _: object = None) -> None:
-        requests, self._waiting = self._waiting, []
-        self._decoding = bool(requests)
-        if requests:
-            decoded = self._loop.run_in_executor(self._thread, self._decode, requests)
-            decoded.add_done_callback(self._decode_waiting)
+    def _look_soon(self) -> None:
+        if self._waiting and not self._busy:
+            self._busy = True
+            self._loop.call_soon(self._gather, 0, 0)
+
+    def _gather(self, seen: int, quiet_turns: int) -> None:
+        """Decoding and committing cost much the same for one small request as for a hundred.
+
+        So small ones wait for the requests before them, and then for as long as more keep coming.
+        """
+        if self._waiting_bytes < GATHER_BELOW:
+            if self._under_way:
+                self._busy = False
+                return
+            if quiet_turns < QUIET_TURNS:
+                count = len(self._waiting)
+                self._loop.call_soon(self._gather, count, quiet_turns + 1 if count == seen else 0)
+                return
+        requests, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        self._under_way += len(requests)
+        decoded = self._loop.run_in_executor(self._thread, self._decode, requests)
+        decoded.add_done_callback(self._decoded)
+
+    def _decoded(self, _: object) -> None:
+        self._busy = False
+        self._look_soon()
 
     def _decode(self, requests: Sequence[_Request]) -> None:
         ledger = self._worker.ledger
@@ -119,6 +145,8 @@ class Intake:
                 request.answer.set_exception(error)
             else:
                 request.answer.set_result(answers[number])
+        self._under_way -= len(requests)
+        self._look_soon()
 
 
 def _groups(requests: Sequence[_Request], decoders: Decoders) -> Iterator[list[_Request]]:

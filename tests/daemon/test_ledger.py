@@ -174,3 +174,18 @@ def test_a_batch_that_crashes_the_engine_is_not_logged_and_spares_its_group(mach
     assert isinstance(parcels[1].outcome.exception(), InternalError)
     machine.restart()
     assert machine.counts() == [5, 5]
+
+
+def test_a_default_label_waits_for_the_feeds_also_in_a_replay_of_the_log(machine):
+    setup = load_setup(
+        {"windows": ["24h"], "defaults": {"join": {"wait": "1h", "default_label": 0}}}
+    )
+    machine.ledger.reconfigure(setup, Decoders(setup.config, durable=True))
+    machine.ledger.read_up_to = lambda: START
+    machine.send({"id": 1, "score": 0.9}, {"id": 2, "score": 0.9})
+    machine.wait(3 * HOUR)
+    machine.send({"id": 1, "label": 1, "timestamp": format_time(START + MINUTE)})
+    machine.ledger.engine = machine.ledger.store.load()
+    assert machine.counts() == [0]
+    machine.ledger.read_up_to = lambda: machine.true
+    assert machine.counts("true_positives") == machine.counts("false_positives") == [1]
