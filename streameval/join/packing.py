@@ -73,9 +73,9 @@ def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     frames = list(frames)
     has_mixed_ids = len({frame["id"].dtype for frame in frames}) > 1
 
-    def common(column: pl.Series) -> pl.Series:
-        if column.dtype == pl.Enum:
-            return column.cast(pl.String)
-        return _as_bytes(column) if has_mixed_ids and column.name == "id" else column
+    def common(frame: pl.DataFrame) -> pl.DataFrame:
+        changed = [c.cast(pl.String) for c in frame if isinstance(c.dtype, pl.Enum)]
+        changed += [_as_bytes(frame["id"])] if has_mixed_ids else []
+        return frame.drop([c.name for c in changed]).hstack(changed) if changed else frame
 
-    return pl.concat([pl.DataFrame(list(map(common, frame))) for frame in frames], how="diagonal")
+    return pl.concat(map(common, frames), how="diagonal")

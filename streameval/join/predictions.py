@@ -152,10 +152,11 @@ class Predictions:
         rows = np.flatnonzero((first >= 0) & ((states == WAITING) | (states == LAPSED)))
         if not len(rows):
             return None
+        state = NEEDED if self.cohorts.delays else SETTLED
+        self.table.mark("state", candidates["at"].to_numpy()[rows], state)
+        # Those that one label completes go oldest first, whichever runs they happen to be in.
+        rows = rows[np.argsort(candidates["time"].to_numpy()[rows], kind="stable")]
         first, paired = first[rows], candidates[rows]
-        self.table.mark(
-            "state", paired["at"].to_numpy(), NEEDED if self.cohorts.delays else SETTLED
-        )
         made, dated = paired["time"].to_numpy(), timeline.labels["time"].to_numpy()[first]
         joined_at = np.where(dated == UNDATED, made, np.maximum(made, dated))
         self._count_delays(joined_at - made)

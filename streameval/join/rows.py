@@ -2,10 +2,14 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from streameval.events.classes import class_column
 from streameval.join.sample import FRACTIONS, Ints
 
-_OWN = ("id", "code", "key", "rank", "at", "state", "level")
+Floats = NDArray[np.float64]
+
+_NOT_KEPT = ("label", "weight", "id", "code", "key", "rank", "at", "state", "level")
 
 
 def labelled(predictions: pl.DataFrame, labels: pl.DataFrame, chosen: Ints) -> pl.DataFrame:
@@ -13,18 +17,24 @@ def labelled(predictions: pl.DataFrame, labels: pl.DataFrame, chosen: Ints) -> p
 
     `served` and `covered` are those of a prediction that a cohort sees for the first time.
     """
-    label = labels.select("label", "weight", "level")
-    label = pl.concat([label, label.clear(1)])[chosen]
+
+    def of_label(name: str, own: Floats) -> Floats:
+        """The label's value where it has one. Nulls are NaN here."""
+        values = np.append(labels[name].to_numpy(), np.nan)[chosen]
+        return np.where(np.isnan(values), own, values)
+
     levels = predictions["level"].to_numpy()
-    scale = 1 / FRACTIONS[np.maximum(levels, label["level"].fill_null(0).to_numpy())]
-    classes = label["label"].fill_null(predictions["label"])
-    weights = label["weight"].fill_null(predictions["weight"]).fill_null(1.0)
-    return predictions.drop(*_OWN, "label", "weight", strict=False).hstack(
+    scale = 1 / FRACTIONS[np.maximum(levels, np.append(labels["level"].to_numpy(), 0)[chosen])]
+    classes = np.nan_to_num(of_label("label", predictions["label"].to_numpy()), nan=-1)
+    weights = np.nan_to_num(of_label("weight", predictions["weight"].to_numpy()), nan=1)
+    kept = [column for column in predictions if column.name not in _NOT_KEPT]
+    return pl.DataFrame(
         [
-            classes,
-            pl.Series("weight", weights.to_numpy() * scale),
+            *kept,
+            class_column(classes.astype(np.int8)).alias("label"),
+            pl.Series("weight", weights * scale),
             pl.Series("served", 1 / FRACTIONS[levels]),
-            pl.Series("covered", scale * classes.is_not_null().to_numpy()),
+            pl.Series("covered", scale * (classes >= 0)),
         ]
     )
 

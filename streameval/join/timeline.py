@@ -40,7 +40,7 @@ class Timeline:
         """Both frames have been through `coded`. `labels` are in the order of their arrival."""
         codes = predictions["code"].to_numpy()
         is_wanted = np.isin(labels["code"].to_numpy(), codes, kind="table")
-        labels = labels.select(_READ).filter(is_wanted)
+        labels = labels[_READ] if is_wanted.all() else labels[_READ][np.flatnonzero(is_wanted)]
         if labels["model"].null_count() < labels.height:
             labels = labels.filter(labels["model"].is_null() | (labels["model"] == name))
         labels = labels.with_columns(label=read_classes(labels["label"], model))
@@ -57,16 +57,18 @@ class Timeline:
         self._slots = slots[self._order]
         self._start = self._first_from(self._made - self._wait)
         self._has_undated = bool(len(self._moments) and self._moments[-1] == UNDATED)
+        self._known: dict[int, list[tuple[Ints, Ints]]] = {}
 
     def _first_from(self, moments: Ints | int) -> Ints:
         """Where each prediction's labels from a moment on start."""
         return self._slots.searchsorted(self._codes + self._moments.searchsorted(moments))
 
     def _ranges(self, age: int) -> list[tuple[Ints, Ints]]:
-        ranges = [(self._start, self._first_from(self._made + age + 1))]
-        if self._has_undated:
-            ranges.append((self._first_from(UNDATED), self._first_from(UNDATED + 1)))
-        return ranges
+        if age not in self._known:
+            ranges = self._known[age] = [(self._start, self._first_from(self._made + age + 1))]
+            if self._has_undated:
+                ranges.append((self._first_from(UNDATED), self._first_from(UNDATED + 1)))
+        return self._known[age]
 
     def first(self, age: int) -> Ints:
         """The first to arrive of the labels that are dated up to this age."""

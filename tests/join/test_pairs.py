@@ -141,3 +141,10 @@ def test_a_removed_model_leaves_nothing():
     assert not driver.join.holds("m")
     driver.join.remove("m")
     assert not any("m" in key for key in driver.join.state())
+
+
+def test_predictions_that_one_label_completes_reach_a_count_window_oldest_first():
+    driver = Driver({"windows": ["10 events"]})
+    driver.send(5, Prediction("a", 5, 0.5), *(Prediction(id, 5) for id in "bcdef"))
+    driver.send(6, Prediction("a", 1, 0.1), Label("a", 6))
+    assert driver.judged(columns=["score:1"]) == [(0.1,), (0.5,)]
