@@ -77,7 +77,11 @@ def running(config=workload.CONFIG, **options):
 
 
 def peak_memory(daemon):
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return peak_in(Path(f"/proc/{daemon.process.pid}/status").read_text())
+
+
+def peak_in(status):
+    """The peak resident bytes in the text of /proc/PID/status."""
     return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
 
 
