@@ -6,7 +6,7 @@ from pathlib import Path
 from streameval import __version__
 
 LISTEN = "127.0.0.1:19797"
-FORMATS = ("table", "json", "csv", "openmetrics")
+FORMATS = ("table", "json", "csv", "html", "openmetrics")
 
 
 def parser() -> ArgumentParser:

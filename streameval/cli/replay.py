@@ -19,6 +19,7 @@ from streameval.outputs.table import report_table
 from streameval.replay import replay
 from streameval.replay.backfill import Backfill
 from streameval.replay.files import Progress, file_inputs
+from streameval.replay.html import TrendWatcher, report_html
 from streameval.startup import prepare
 
 
@@ -30,9 +31,13 @@ def run(options: Namespace) -> None:
             backfill = Backfill(Path(cleanup.enter_context(TemporaryDirectory())))
         with _progress_bar() as progress:
             inputs = file_inputs(options.files, setup.config, cleanup, progress)
-            outcome = replay(inputs, setup, time.time_ns() // 1000, backfill)
+            now = time.time_ns() // 1000
+            watcher = TrendWatcher(inputs, now) if options.format == "html" else backfill
+            outcome = replay(inputs, setup, now, watcher)
         if backfill:
             backfill.write(sys.stdout.buffer)
+        elif options.format == "html":
+            sys.stdout.buffer.write(report_html(outcome, setup.config).encode())
         elif options.format == "json":
             print(json.dumps(report_json(outcome.report), allow_nan=False))
         else:
