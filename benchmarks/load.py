@@ -33,6 +33,8 @@ class Requests:
     def __init__(self, frame, encode=workload.json_lines):
         self.bodies = [encode(part) for part in frame.iter_slices(workload.EVENTS_A_REQUEST)]
         self.headers = {"Content-Type": CONTENT_TYPES[encode]}
+        self.rejects = False
+        """Whether the bodies hold bad lines on purpose."""
 
     def send(self, daemon, events=None, rate=None):
         """Send all, or about so many, at most `rate` a second. Returns the number accepted."""
@@ -49,7 +51,7 @@ class Requests:
                     body = self.bodies[number % len(self.bodies)]
                     connection.request("POST", "/v1/events", body, self.headers)
                     answer = json.load(connection.getresponse())
-                    assert answer.get("rejected") == 0, answer
+                    assert answer["accepted"] and (self.rejects or not answer["rejected"]), answer
                     accepted += answer["accepted"]
             return accepted
 

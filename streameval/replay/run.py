@@ -63,7 +63,7 @@ def _attempt(
         if first is None:
             raise UserError("\n".join(["no event was accepted", *intake.summary()]))
         times = time_range(first)
-        config = setup.config if times else _without_time_windows(setup.config)
+        config = setup.config if times else without_time_windows(setup.config)
         start = times[0] if times else wall_clock
         engine = Engine(config, start, references=setup.references, replay=True)
         if watcher:
@@ -124,7 +124,7 @@ class _Player:
         return rest
 
 
-def _without_time_windows(config: Config) -> Config:
+def without_time_windows(config: Config) -> Config:
     def counted(model: Model) -> Model:
         return model.model_copy(update={"windows": tuple(w for w in model.windows if w.events)})
 

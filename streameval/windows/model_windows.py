@@ -73,6 +73,10 @@ class ModelWindows:
         }
         for ring in self._rings():
             ring.model = model
+        for span, timed in self._time_rings.items():
+            # Served scores are of use only beside a reference, and history is one itself.
+            has_reference = bool(span.length or model.reference)
+            timed.keeps_served = has_reference and (span in self._shown or span in watched)
         slices = [",".join(fields) for fields in ((), *model.slices)]
         self._slice_since = {name: self._slice_since.get(name, self.now) for name in slices}
         self._drop(
@@ -149,6 +153,10 @@ class ModelWindows:
                     in_order = rows.take(rows.time.argsort(kind="stable")) if self._replay else rows
                     for ring in self._count_rings.values():
                         ring.add(in_order, len(self.segments))
+
+    def plain_rings(self) -> list[TimeRing]:
+        """The time rings that take events as they come."""
+        return self._fed_at(0)
 
     def _fed_at(self, delay: int) -> list[TimeRing]:
         return [ring for span, ring in self._time_rings.items() if span.delay == delay]

@@ -92,7 +92,7 @@ class Segments:
 
     def assign(self, frame: pl.DataFrame, served: NDArray[np.bool_] | bool) -> NDArray[np.int32]:
         """The series of each row in each slice. New segments are taken in the order of arrival."""
-        values = {fields: _segment_names(frame, fields) for fields in self.model.slices}
+        values = {fields: segment_names(frame, fields) for fields in self.model.slices}
         return self.assign_names(values, frame.height, served)
 
     def assign_names(
@@ -164,7 +164,7 @@ class Segments:
             self._lookups.pop(new[0].slice, None)
 
 
-def _segment_names(frame: pl.DataFrame, fields: Slice) -> pl.Series:
+def segment_names(frame: pl.DataFrame, fields: Slice) -> pl.Series:
     columns = []
     for name in map(field_column, fields):
         column = frame[name] if name in frame else pl.repeat(MISSING, frame.height, eager=True)
