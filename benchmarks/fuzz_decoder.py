@@ -277,7 +277,7 @@ def fuzz_csv(rng):
     data = damaged(rng, data, rng.choice([1, 3, 20]))
     lines = [line for line, _ in outcomes(PLAIN.decode(data, Format.CSV))]
     assert len(set(lines)) == len(lines)
-    assert max(lines, default=0) <= data.count(b"\n") + 1
+    assert max(lines, default=0) <= len(data.splitlines())
     INVOLVED.decode(data, Format.CSV)
 
 

@@ -127,11 +127,11 @@ class _Scanner:
         depth -= np.minimum.accumulate(depth).clip(max=0)  # a stray closing bracket counts for none
         self._depth, before, after = int(depth[-1]), depth[:-1], depth[1:]
         closes: Mask = (before == 1) & (after == 0)
-        if not self._in_array:
-            return marks[closes]
         is_square = (view[marks] & 0x20) == 0
         outer = (closes | ((before == 0) & (after == 1))) & is_square
-        return marks.compress(outer | ((steps == 0) & (after <= 1)))
+        commas = (steps == 0) & (after <= 1)
+        ends: Ints = marks[outer | commas if self._in_array else closes]
+        return ends
 
     def _without_escapes(self, block: bytes) -> NDArray[np.uint8]:
         if self._escaping:

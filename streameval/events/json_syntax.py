@@ -13,7 +13,9 @@ _NUMBER = r"-?(?:0|[1-9][0-9]{0,19})(?:\.[0-9]+)?(?:[eE][-+]?[0-9][0-9]?)?"
 _SCALAR = f"{_STRING}|{_NUMBER}|true|false|null"
 
 # Python writes NaN and Infinity, and Polars refuses them along with very large numbers.
-_ODD_NUMBER = r"NaN|-?Infinity|-?[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{3,}|-?[0-9]{39,}[0-9.eE+-]*"
+_HUGE_POWER = r"(?:0|[1-9][0-9]*)(?:\.[0-9]+)?[eE][-+]?[0-9]{3,}"
+_MANY_DIGITS = r"[1-9][0-9]{38,}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
+_ODD_NUMBER = f"NaN|-?(?:Infinity|{_HUGE_POWER}|{_MANY_DIGITS})"
 _HALF = r"[dD][89a-fA-F][0-9a-fA-F]{2}"
 _PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _MARK = "\n"  # a line cannot hold it

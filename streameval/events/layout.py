@@ -41,8 +41,10 @@ class Layout:
     def __init__(self, config: Config, source_name: str) -> None:
         self.config = config
         source = config.named_sources.get(source_name) or Source()
-        is_reference = source_name == REFERENCE_SOURCE and source_name not in config.named_sources
-        self.optional = set(ROLES) - {"score", "label"} if is_reference else set()
+        self.is_reference = (
+            source_name == REFERENCE_SOURCE and source_name not in config.named_sources
+        )
+        self.optional = set(ROLES) - {"score", "label"} if self.is_reference else set()
         """The roles whose column a table may lack, though the config names one."""
         self.clock = Clock(
             source.timezone or config.timezone, source.timestamp_format or config.timestamp_format

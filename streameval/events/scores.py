@@ -79,7 +79,9 @@ def split_by_class(
         found = members(values, classes)
         sizes = values.to_frame().select(pl.first().map.len()).to_series().fill_null(0)
         known = np.sum([present(column) for column in found.values()], axis=0)
-        unknown = (sizes.to_numpy() > known) & ((known > 0) | _has_other_keys(values, classes))
+        unknown = sizes.to_numpy() > known
+        if unknown.any():  # null for every class is no score, and no fault
+            unknown &= (known > 0) | _has_other_keys(values, classes)
     if unknown.any():
         message = f"score {{}} must have a number for just these classes: {quote_all(classes)}"
         sieve.reject(unknown, Reason.BAD_SCORE, message, as_text(values))

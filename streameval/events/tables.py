@@ -4,6 +4,7 @@ import io
 import struct
 import subprocess
 import sys
+from typing import IO
 
 import polars as pl
 
@@ -58,6 +59,16 @@ def read_parquet(data: bytes, limits: Limits) -> pl.DataFrame:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise TableError(Reason.MALFORMED, f"this is not a whole Parquet file: {quote(cause)}")
     return read_arrow(done.stdout, limits)
+
+
+def crashes_polars(parquet: IO[bytes]) -> bool:
+    """Whether reading this file would end the process, as some damaged pages do."""
+    trial = (
+        "import sys, polars\nfor _ in polars.scan_parquet(sys.stdin.buffer).collect_batches(): 0"
+    )
+    done = subprocess.run([sys.executable, "-Pc", trial], stdin=parquet, capture_output=True)
+    parquet.seek(0)
+    return done.returncode < 0
 
 
 def _check_size(size: int, limits: Limits) -> None:

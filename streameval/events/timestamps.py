@@ -125,8 +125,8 @@ def _from_format(text: pl.Series, format: str) -> tuple[Ints, Status]:
 
 
 def _from_text(text: pl.Series, format: str | None) -> tuple[Ints, Status]:
-    if format is None and (read := read_one_shape(text)) is not None:
-        return read
+    if format is None and (alike := read_one_shape(text)) is not None:
+        return alike
     text = text.str.strip_chars()
     text = blank(text, holds(text.is_in(NO_VALUE)))
     times, status = np.zeros(len(text), np.int64), present(text) * np.int8(UNREAD)

@@ -51,7 +51,7 @@ Status = NDArray[np.int8]
 
 def status_of(given: Mask, valid: Mask, known: int) -> Status:
     if valid.all():
-        return given.view(np.int8) * np.int8(known)
+        return given.astype(np.int8) * np.int8(known)
     return given * np.where(valid, np.int8(known), np.int8(UNREAD))
 
 

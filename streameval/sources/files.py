@@ -25,6 +25,7 @@ from streameval.events.columns import match_columns
 from streameval.events.json_document import as_json_lines, is_json_lines
 from streameval.events.lines import PIECE_BYTES, PIECE_ROWS, count_bytes
 from streameval.events.rejects import quote
+from streameval.events.tables import crashes_polars
 from streameval.events.values import POLARS_FAILURES
 
 STDIN = "-"
@@ -159,6 +160,9 @@ def _text_jobs(blocks: Iterator[bytes], format: Format, decoder: Decoder) -> Ite
 
 
 def _parquet_jobs(file: IO[bytes], name: str, decoder: Decoder) -> Iterator[tuple[_Job, float]]:
+    # The daemon reads references while it runs. Elsewhere a trial would double the time for all.
+    if decoder.layout.is_reference and crashes_polars(file):
+        raise UserError(f"{name} is not a readable Parquet file: a page is damaged")
     try:
         table = pl.scan_parquet(file)
         names = tuple(table.collect_schema())

@@ -1,11 +1,13 @@
 import gzip
 import io
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 from streameval.errors import UserError
+from streameval.events import Format
 from streameval.sources.files import read_file
 from tests.events.reading import decoder, rejected
 from tests.support import shared_data
@@ -74,6 +76,15 @@ def test_an_unreadable_file_names_itself_and_the_cause(data, cause, tmp_path):
         path.write_bytes(data)
     with pytest.raises(UserError, match=f"events.*{cause}"):
         list(read_file(path, decoder()))
+
+
+def test_a_damaged_parquet_page_does_not_end_the_daemon(tmp_path):
+    damaged, whole = Path(__file__).with_name("damaged.parquet"), tmp_path / "whole.parquet"
+    with pytest.raises(UserError, match="not a readable Parquet file"):
+        list(read_file(damaged, decoder("reference")))
+    assert decoder().decode(damaged.read_bytes(), Format.PARQUET).rejects.height == 1
+    whole.write_bytes(parquet())
+    assert sum(batch.size for batch in read_file(whole, decoder("reference"))) == FRAME.height
 
 
 def test_the_tied_game_is_the_only_reject_among_real_forecasts():
