@@ -16,6 +16,7 @@ from streameval.events.rejects import Mask
 Schema = Mapping[str, pl.DataType]
 
 _TEXT = pl.String()
+_LONGEST_PATTERN = 20_000
 
 
 class NotJsonError(Exception):
@@ -76,6 +77,24 @@ def _parse(data: bytes, schema: Schema) -> pl.DataFrame:
 def guess_schema(sample: dict[str, Any], wanted: Wanted) -> Schema:
     """A column for each key that `wanted` may start with, typed as in the `sample` record."""
     return {key: guess_type(sample.get(key), under) for key, under in by_key(wanted).items()}
+
+
+def with_structs(schema: Schema, sample: dict[str, Any], data: bytes, records: int) -> Schema:
+    """Turn each map into a struct, if all the records in `data` have just the sample's keys.
+
+    A struct parses several times quicker, but would hide a key that it does not expect.
+    """
+    structs = {}
+    for key in (key for key, dtype in schema.items() if isinstance(dtype, pl.Map)):
+        if not all(name.isprintable() for name in sample[key]):  # such as half a character
+            continue
+        members = ", ?".join(f'"{pl.escape_regex(name)}": ?[-+.0-9eE]+' for name in sample[key])
+        pattern = rf'"{pl.escape_regex(key)}": ?\{{{members}\}}'
+        if 0 < len(members) < _LONGEST_PATTERN:
+            text = pl.Series([data.decode(errors="replace")])
+            if text.str.count_matches(pattern).item() == records:
+                structs[key] = pl.Struct(dict.fromkeys(sample[key], pl.Float64))
+    return {**schema, **structs}
 
 
 def guess_type(sample: Any, wanted: Wanted) -> pl.DataType:

@@ -17,6 +17,7 @@ from streameval.events.json_columns import (
     guess_schema,
     parse_objects,
     parse_valid,
+    with_structs,
 )
 from streameval.events.json_syntax import check_objects, too_deep, too_deep_message
 from streameval.events.lines import count_bytes, join_lines, pieces, reject_unreadable, split_lines
@@ -54,11 +55,12 @@ class JsonReader:
         if longest > 2 * limit and not _is_shallow(data, sizes, limit):
             return None
         sample, schemas = self._schemas(data)
+        lines = lines[sizes > 1]  # a shorter line is blank
+        schemas[0] = with_structs(schemas[0], sample, data, len(lines))
         try:
             frame = parse_objects(data, schemas)
         except NotJsonError:
             return None
-        lines = lines[sizes > 1]  # a shorter line is blank
         # Polars passes over a line of spaces too, which leaves the numbers in doubt.
         return self._records(frame, lines, sample) if frame.height == len(lines) else None
 

@@ -50,9 +50,9 @@ Status = NDArray[np.int8]
 
 
 def status_of(given: Mask, valid: Mask, known: int) -> Status:
-    if valid.all():
-        return given.astype(np.int8) * np.int8(known)
-    return given * np.where(valid, np.int8(known), np.int8(UNREAD))
+    status: Status = given.astype(np.int8)
+    status *= known if valid.all() else np.where(valid, np.int8(known), np.int8(UNREAD))
+    return status
 
 
 def read_spellings(

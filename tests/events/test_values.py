@@ -124,14 +124,16 @@ def test_many_segments_are_tidied_like_a_few():
 
 GOOD_SCORES = [[0.2, 0.7, 0.1], {"support": 0.1, "buy": 0.2, "browse": 0.7}, "[0.2, 0.7, 0.1]"]
 BAD_SCORES = [[0.5, 0.5], [0.5, 0.4, 0.4], [1, 0, None], {"buy": 1}, 0.7, {"sell": 1}, []]
-BAD_SCORES += [{"buy": 1, "browse": 0, "support": 0, "sell": 0}]
+BAD_SCORES += [{"\ud83d": 1}, {"buy": 1, "browse": 0, "support": 0, "sell": 0}]
 
 
 @pytest.mark.parametrize("good", GOOD_SCORES)
 def test_multiclass_scores(good):
+    assert column(decode({"score": good}, {"score": good}, defaults=INTENT), "score:1") == [0.7] * 2
     for bad in BAD_SCORES:
         batch = decode({"score": good, "label": "buy"}, {"score": bad}, defaults=INTENT)
         assert rejected(batch) == [(2, "bad_score")], bad
+        assert rejected(decode({"score": bad}, defaults=INTENT)) == [(1, "bad_score")], bad
         columns = ("score:0", "score:1", "score:2", "prediction", "label")
         assert rows(batch, *columns) == [(0.2, 0.7, 0.1, 1, 0)]
 
