@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from streameval.config import Config, Model, Window
+from streameval.config import HTTP_SOURCE, Config, Model, Window
 from streameval.histogram import Floats, Ints
 from streameval.metrics import CATALOGUE, Interval, Measures
 from streameval.state import Arrays, Key, State
@@ -167,7 +167,8 @@ class Trends:
         self, now: int, accepted: Mapping[str, int], rejected: Mapping[tuple[str, str], int]
     ) -> None:
         if self._lateness(PIPELINE, PIPELINE_LENGTH, now):
-            named = counts_by_row(accepted, rejected)
+            # With a row for the source that is always on, a point before any event is no gap.
+            named = counts_by_row({HTTP_SOURCE: 0, **accepted}, rejected)
             table = np.array(list(named.values()), np.float64)
             self._append(PIPELINE, PIPELINE_LENGTH, now, _rows(named, {"count": table}))
 

@@ -125,7 +125,9 @@ def test_a_count_window_goes_by_the_clock_and_a_rules_metric_is_kept_too():
 
 def test_the_pipelines_rates_are_records_a_second():
     engine = Engine(config(), START)
-    for now in range(START, START + 3 * MINUTE, 15 * SECOND):
+    tick(engine, START)
+    assert pipeline_view(engine.report())["accepted"][0]["rate"] is None
+    for now in range(START + 15 * SECOND, START + 3 * MINUTE, 15 * SECOND):
         ingest(engine, outcomes(15, 0) + [{"score": 0.5, "label": "?"}] * 3, now)
         tick(engine, now, kinds=[False])
     view = pipeline_view(engine.report())
