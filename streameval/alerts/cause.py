@@ -52,13 +52,10 @@ def _onsets(readings: Readings, at: int, cells: Ints, limits: Floats) -> list[st
     noise = np.sqrt(ratio(scatter, (weights > 0).sum(0) - 2.0))
     found = (contrast[split, each] > _STANDS_OUT * noise) & (before[split, each] <= limits)
     step, first = span.length // STEPS, span.first(moment)
+    began = span.start(first + 1 + np.where(found, split, (weights > 0).argmax(0)))
     return [
-        f"It began about {spell_time(span.start(first + number + 1), step)}."
-        if sharp
-        else f"It began gradually, or no later than {spell_time(span.start(first + oldest + 1), step)}."
-        for number, sharp, oldest in zip(
-            split.tolist(), found.tolist(), (weights > 0).argmax(0).tolist(), strict=True
-        )
+        f"It began {'about' if sharp else 'gradually, or by'} {spell_time(when, step)}."
+        for sharp, when in zip(found.tolist(), began.tolist(), strict=True)
     ]
 
 

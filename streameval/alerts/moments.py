@@ -7,8 +7,7 @@ those are taken at which something can change.
 import numpy as np
 import polars as pl
 
-from streameval.alerts.plan import Plan
-from streameval.alerts.rules import compares_scores_with_history
+from streameval.alerts.plan import Plan, compares_scores_with_history
 from streameval.alerts.tracker import NEVER, Memory
 from streameval.histogram import Ints
 from streameval.windows import STEPS, ModelWindows, Span
@@ -32,8 +31,8 @@ def step_ends(plan: Plan, windows: ModelWindows, memory: Memory, after: int, unt
     )
     steps = [np.array([first]), span.last(np.unique(clocks[clocks != NEVER]) - 1)]
     steps += [span.last(moments) for each in plan.spans for moments in _turns(plan, each, windows)]
-    if compares_scores_with_history(rule, plan.model):
-        steps.append(np.unique(steps[-1][:, None] + np.arange(-STEPS, 0)))
+    if compares_scores_with_history(rule, plan.model):  # That history may move at any step.
+        steps.append((windows.step_numbers(span)[:, None] + np.arange(STEPS)).ravel())
     waits = [0, rule.for_, rule.keep_firing_for, plan.patience, plan.linger]
     offsets = -(-np.array(waits) * STEPS // span.length)
     offsets = np.append(offsets, offsets[1] + offsets[2])

@@ -15,17 +15,14 @@ from streameval.alerts.rules import plans
 from streameval.alerts.watch import Watch
 from streameval.config import Config
 from streameval.histogram import Ints
-from streameval.metrics import Tally
 from streameval.state import State
 from streameval.times import MINUTE
-from streameval.windows import ModelWindows, Span
+from streameval.windows import STEPS, ModelWindows, Span
 
 Models = Mapping[str, ModelWindows]
 
 SETTLING = 2 * MINUTE
 """After a restart, how long sources have to catch up before a low count is believed."""
-MOMENTS_AT_ONCE = 240
-NUMBERS_AT_ONCE = 1 << 22
 
 
 class Monitor:
@@ -33,7 +30,7 @@ class Monitor:
         self, config: Config, now: int, *, state: State | None = None, replay: bool = False
     ) -> None:
         self._config, self._replay = config, replay
-        self.unevaluated_from = now
+        self._backtested_to = self.unevaluated_from = now
         """In a replay, the earliest moment at which a span may yet be read."""
         self._restarted = state is not None
         self._first_evaluated: int | None = None
@@ -74,6 +71,8 @@ class Monitor:
     def evaluate(self, models: Models, now: int, *, ranking: bool = True) -> list[Alert]:
         """Returns the alerts whose state changed. Without `ranking`, skips histograms."""
         self._follow(models)
+        if self._replay:
+            self._catch_up(models, self._backtested_to, lagging=True)
         changed = [alert for watch in self._closed for alert in watch.close(now)]
         self._closed.clear()
         if self._first_evaluated is None:
@@ -89,32 +88,31 @@ class Monitor:
         return changed
 
     def backtest(self, models: Models, until: int) -> None:
-        """Evaluate each rule at the end of each step of its window, up to `until`."""
+        """Evaluate each rule at the end of each step of its window, up to `until`.
+
+        Reading histograms makes the windows bin every waiting score, so those rules lag behind
+        for as long as memory allows. `evaluate` brings them up to date.
+        """
         self._follow(models)
+        lengths = [span.length for w in self._all() for span in w.plan.spans if span.length]
+        lag = moments.PIECE * min(lengths, default=0) // STEPS
+        self._catch_up(models, until, lagging=False)
+        if until - self.unevaluated_from >= lag or not any(w.plan.may_lag for w in self._all()):
+            self._catch_up(models, until, lagging=True)
+
+    def _catch_up(self, models: Models, until: int, *, lagging: bool) -> None:
+        after = self.unevaluated_from if lagging else self._backtested_to
         born: dict[int, list[int]] = {}
-        for watch in self._all():
+        for watch in (watches := [w for w in self._all() if w.plan.may_lag == lagging]):
             since = models[watch.plan.model_name].since(watch.plan.span)[0]
             born.setdefault(id(watch.plan.rule), []).append(since)
-        for watch in self._all():
+        for watch in watches:
             windows, births = models[watch.plan.model_name], np.sort(born[id(watch.plan.rule)])
-            watch.match_series(windows)
-            for times, clock in self._runs(watch, windows, until):
-                watch.backtest(windows, times, clock, births.searchsorted(times, "right").clip(1))
-        self.unevaluated_from = until
-
-    def _runs(self, watch: Watch, windows: ModelWindows, until: int) -> Iterator[tuple[Ints, Ints]]:
-        """The moments to read at, and the times to report for them, in runs that fit in memory."""
-        plan = watch.plan
-        if not len(watch.numbers):
-            return
-        if plan.span.events:
-            yield np.array([until]), np.array([until])
-            return
-        ends = moments.step_ends(plan, windows, watch.memory, self.unevaluated_from, until)
-        affordable = NUMBERS_AT_ONCE // (len(watch.numbers) * Tally.width(plan.model))
-        size = 1 if plan.metric.from_scores else min(max(affordable, 1), MOMENTS_AT_ONCE)
-        for first in range(0, len(ends), size):
-            yield ends[first : first + size] - 1, ends[first : first + size]
+            watch.backtest(windows, after, until, births)
+        if lagging:
+            self.unevaluated_from = until
+        else:
+            self._backtested_to = until
 
     def cuts(self, models: Models, predictions: Mapping[str, pl.DataFrame]) -> Ints:
         """The moments after which a replay must pause a time-sorted batch and call `backtest`."""

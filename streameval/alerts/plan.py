@@ -13,6 +13,11 @@ from streameval.windows import Series, Span
 EVERY_CLASS = "*"
 
 
+def compares_scores_with_history(rule: Rule, model: Model) -> bool:
+    metric = CATALOGUE[rule.metric]
+    return metric.from_scores and not metric.needs_labels and model.reference is None
+
+
 @dataclass(frozen=True)
 class Plan:
     rule: Rule
@@ -41,6 +46,12 @@ class Plan:
     def watches_silence(self) -> bool:
         """Whether an empty window can fire it."""
         return self.metric.is_count and self.sign < 0
+
+    @property
+    def may_lag(self) -> bool:
+        """Whether it reads histograms, and only ones that a backtest keeps for it."""
+        kept = self.span.length and not compares_scores_with_history(self.rule, self.model)
+        return bool(self.metric.from_scores and kept)
 
     @cached_property
     def window_name(self) -> str:

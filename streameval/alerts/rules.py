@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from streameval.alerts.plan import EVERY_CLASS, Plan
+from streameval.alerts.plan import EVERY_CLASS, Plan, compares_scores_with_history
 from streameval.config import Config, Model, Rule, suggest
 from streameval.metrics import CATALOGUE, OTHER_NAMES
 
@@ -135,11 +135,6 @@ def _obstacles(rule: Rule, model: Model) -> Iterator[Mistake]:
             yield "baseline", "has no reference file"
         if rule.window.events and compares_scores_with_history(rule, model):
             yield "metric", f"has no reference file, which {rule.metric} needs on a count window"
-
-
-def compares_scores_with_history(rule: Rule, model: Model) -> bool:
-    metric = CATALOGUE[rule.metric]
-    return metric.from_scores and not metric.needs_labels and model.reference is None
 
 
 def _clash(config: Config, one: Rule, other: Rule) -> bool:

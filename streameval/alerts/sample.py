@@ -4,14 +4,16 @@ Every array runs by moment and then by cell. A cell is one series and one of the
 """
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from streameval.alerts.plan import Plan
+from streameval.alerts.rare import minding_rare
 from streameval.histogram import Bools, Floats, Ints
 from streameval.metrics import Interval, Measures, Reference, Summary, Tally
+from streameval.metrics.confusion import Confusion, Share
 from streameval.windows import ModelWindows, Span
 from streameval.windows.step import Stack, Step
 
@@ -46,21 +48,24 @@ class Sample:
 
     def interval(self, z: Floats) -> Interval | None:
         """`z` is by moment."""
+        metric, confusion = self.plan.metric, self._measures.summary.confusion
         if not self.plan.has_interval:
             return None
         name = "roc_auc" if self._name == "gini" else self._name
-        by_row: Any = z[0]
-        if len(z) > 1:
-            by_row = z.repeat(self._rows.shape[1])
-            by_row = by_row if self._is_overall else by_row[:, None]
         read = self._measures.class_interval if self._columns else self._measures.interval
-        ends = read(name, by_row) or ()
+
+        def at(level: Any) -> Interval:
+            return cast(Interval, read(name, level))
+
+        by_row = z.repeat(self._rows.shape[1])
+        if metric.from_scores:
+            ends = at(z[0])
+        elif metric.overall_interval and not self._columns:
+            ends = minding_rare(at, confusion.correct(), by_row)
+        else:
+            ends = minding_rare(at, (metric.share or _f1_share)(confusion), by_row[:, None])
         low, high = (self._cells(end, np.nan) for end in ends)
         return Interval(low, high) if name == self._name else Interval(2 * low - 1, 2 * high - 1)
-
-    @property
-    def _is_overall(self) -> bool:
-        return bool(self.plan.metric.overall_interval) and not self._columns
 
     @cached_property
     def _is_share(self) -> bool:
@@ -187,3 +192,8 @@ class Sampler:
 def _measures(stack: Stack, reference: Stack | None) -> Measures:
     of_reference = Reference(reference.tally, reference.judged) if reference else None
     return Measures(Summary(stack.tally, stack.judged, stack.served, of_reference))
+
+
+def _f1_share(confusion: Confusion) -> Share:
+    """The proportion whose interval F1's is made from."""
+    return Share(confusion.tp, confusion.fp + confusion.fn)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from streameval.alerts import tracker
+from streameval.alerts import moments, tracker
 from streameval.alerts.alert import Alert
 from streameval.alerts.cause import causes
 from streameval.alerts.plan import Plan
@@ -15,7 +15,11 @@ from streameval.alerts.sample import GONE, Sampler
 from streameval.alerts.tracker import ABSENT, FIRING, OK, PENDING, STATUSES, Memory
 from streameval.alerts.wording import Cell, defined, worded
 from streameval.histogram import Bools, Ints
+from streameval.metrics import Tally
 from streameval.windows import ModelWindows, Series
+
+MOMENTS_AT_ONCE = 240
+NUMBERS_AT_ONCE = 1 << 22
 
 
 class Watch:
@@ -25,10 +29,10 @@ class Watch:
         self._names: object = None
         """The model's series as they were when the cells were last matched to them."""
         self._series: list[Series] = []
-        self.numbers: Ints = np.zeros(0, np.int64)
+        self._numbers: Ints = np.zeros(0, np.int64)
         """The number of each of `_series` in the model's windows."""
         self._cells: list[Cell] = []
-        self.memory = Memory.fresh(0, OK)
+        self._memory = Memory.fresh(0, OK)
         self._causes: dict[Cell, str] = {}
         self._shown: dict[Cell, Alert] = {}
         self._shown_figures = np.zeros((0, 0))
@@ -44,7 +48,7 @@ class Watch:
     def evaluate(self, windows: ModelWindows, now: int, models: int, settling: bool) -> list[Alert]:
         """Returns the alerts whose state changed."""
         old, times = self._shown, np.array([now])
-        self.match_series(windows)
+        self._match_series(windows)
         if self._cells:
             readings = self._read(windows, times, np.array([models]))
             self._track(readings, times, settling and self.plan.watches_silence)
@@ -53,9 +57,22 @@ class Watch:
             self._shown, self.alerts = {}, ()
         return [] if self._shown is old else list(self._changes(old, now))
 
-    def backtest(self, windows: ModelWindows, times: Ints, clock: Ints, models: Ints) -> None:
-        """Read the windows at `times`, and note what happens under the times in `clock`."""
-        self._track(self._read(windows, times, models), clock, settling=False)
+    def backtest(self, windows: ModelWindows, after: int, until: int, births: Ints) -> None:
+        """`births` are the moments at which the rule's models began, in order."""
+        self._match_series(windows)
+        if not self._cells:
+            return
+        if self.plan.span.events:
+            runs = [(np.array([until]), np.array([until]))]
+        else:
+            ends = moments.step_ends(self.plan, windows, self._memory, after, until)
+            affordable = NUMBERS_AT_ONCE // (len(self._numbers) * Tally.width(self.plan.model))
+            size = 1 if self.plan.metric.from_scores else min(max(affordable, 1), MOMENTS_AT_ONCE)
+            # A step is read at its last moment, and what it shows is dated to its end.
+            runs = [(ends[n : n + size] - 1, ends[n : n + size]) for n in range(0, len(ends), size)]
+        for times, clock in runs:
+            models = births.searchsorted(times, "right").clip(1)
+            self._track(self._read(windows, times, models), clock, settling=False)
 
     def close(self, now: int) -> list[Alert]:
         """End every alert, as the rule or the model is no more. Returns those that change."""
@@ -63,9 +80,9 @@ class Watch:
         return [_ended(alert, now, "Its rule or its model has changed or gone.") for alert in gone]
 
     def _read(self, windows: ModelWindows, times: Ints, models: Ints) -> Readings:
-        return Readings(self.plan, self._sampler, windows, times, self.numbers, models)
+        return Readings(self.plan, self._sampler, windows, times, self._numbers, models)
 
-    def match_series(self, windows: ModelWindows) -> None:
+    def _match_series(self, windows: ModelWindows) -> None:
         """Follow the segments as they come and go. One that has gone stays while it can alert."""
         names, classes = windows.segments.names, len(self.plan.classes)
         if names is not self._names:
@@ -74,15 +91,15 @@ class Watch:
             known = set(self._series)
             new = [name for name in number_of if name not in known]
             self._series += new
-            self.numbers = np.array([number_of.get(name, GONE) for name in self._series], np.int64)
+            self._numbers = np.array([number_of.get(name, GONE) for name in self._series], np.int64)
             # Until its window holds something, a segment may lie in a backtest's future, or be
             # too young for a cohort, whose count of 0 would then mean nothing.
             unproven = wanted and (self._replay or self.plan.metric.is_count)
             fresh = Memory.fresh(len(new) * classes, ABSENT if unproven else OK)
-            self.memory = Memory._make(map(np.concatenate, zip(self.memory, fresh, strict=True)))
+            self._memory = Memory._make(map(np.concatenate, zip(self._memory, fresh, strict=True)))
             self._keep(np.ones(len(self._series), bool))
-        if (gone := self.numbers == GONE).any():
-            state = self.memory.state.reshape(-1, classes)
+        if (gone := self._numbers == GONE).any():
+            state = self._memory.state.reshape(-1, classes)
             busy = (
                 state != ABSENT if self.plan.watches_silence else np.isin(state, (PENDING, FIRING))
             )
@@ -92,16 +109,16 @@ class Watch:
     def _keep(self, kept: Bools) -> None:
         self._series = [name for name, keep in zip(self._series, kept, strict=True) if keep]
         self._cells = [(name, class_) for name in self._series for class_ in self.plan.classes]
-        self.numbers = self.numbers[kept]
-        self.memory = Memory._make(
-            part[kept.repeat(len(self.plan.classes))] for part in self.memory
+        self._numbers = self._numbers[kept]
+        self._memory = Memory._make(
+            part[kept.repeat(len(self.plan.classes))] for part in self._memory
         )
         self._shown_figures, self._saved = np.zeros((0, 0)), None
 
     def _track(self, readings: Readings, clock: Ints, settling: bool) -> None:
-        for at, memory in tracker.changes(self.memory, readings, clock, settling=settling):
-            was_firing, firing = self.memory.state == FIRING, memory.state == FIRING
-            self.memory, self._saved = memory, None
+        for at, memory in tracker.changes(self._memory, readings, clock, settling=settling):
+            was_firing, firing = self._memory.state == FIRING, memory.state == FIRING
+            self._memory, self._saved = memory, None
             if (was_firing == firing).all():
                 continue
             for number in np.flatnonzero(was_firing & ~firing).tolist():
@@ -113,7 +130,7 @@ class Watch:
 
     def _begin(self, readings: Readings, at: int, numbers: Ints) -> None:
         row, cells = slice(at, at + 1), [self._cells[number] for number in numbers.tolist()]
-        limits = readings.limit(self.memory.baselines(readings, row), row)[0, numbers]
+        limits = readings.limit(self._memory.baselines(readings, row), row)[0, numbers]
         self._causes.update(zip(cells, causes(readings, at, numbers, limits), strict=True))
         if self._replay:
             self.fired.update(self._explained(readings, at, numbers))
@@ -121,7 +138,7 @@ class Watch:
     def _explained(
         self, readings: Readings, at: int, numbers: Ints
     ) -> Iterator[tuple[Cell, Alert]]:
-        for alert in worded(readings, at, self.memory, numbers, self._cells):
+        for alert in worded(readings, at, self._memory, numbers, self._cells):
             cell = alert.series, alert.class_
             if cause := self._causes.get(cell):
                 yield cell, replace(alert, explanation=f"{alert.explanation} {cause}")
@@ -130,7 +147,7 @@ class Watch:
 
     def _show(self, readings: Readings) -> None:
         """Make new alerts for the cells whose figures have changed, and keep the others."""
-        plan, memory, row = self.plan, self.memory, slice(1)
+        plan, memory, row = self.plan, self._memory, slice(1)
         limits = plan.sign * readings.limit(memory.baselines(readings, row), row)[0]
         calm = (memory.state == OK) | (memory.state == ABSENT)
         figures = np.zeros((5, len(calm)))
@@ -173,7 +190,9 @@ class Watch:
             self._saved = json.dumps(
                 {
                     "segments": [name.segment for name in self._series],
-                    "memory": {name: part.tolist() for name, part in self.memory._asdict().items()},
+                    "memory": {
+                        name: part.tolist() for name, part in self._memory._asdict().items()
+                    },
                     "causes": [self._causes.get(cell, "") for cell in self._cells],
                     "shown": [a and [a.value, a.threshold, a.explanation] for a in shown],
                 }
@@ -184,11 +203,11 @@ class Watch:
         """The alerts come back at once, so that nobody takes them for resolved meanwhile."""
         saved, plan = json.loads(text), self.plan
         self._series = [Series(plan.rule.slice, segment) for segment in saved["segments"]]
-        self.numbers = np.full(len(self._series), GONE)
-        kinds = self.memory._asdict().items()
-        self.memory = Memory._make(np.array(saved["memory"][n], part.dtype) for n, part in kinds)
+        self._numbers = np.full(len(self._series), GONE)
+        kinds = self._memory._asdict().items()
+        self._memory = Memory._make(np.array(saved["memory"][n], part.dtype) for n, part in kinds)
         self._keep(np.ones(len(self._series), bool))
-        states, since = self.memory.state.tolist(), self.memory.since.tolist()
+        states, since = self._memory.state.tolist(), self._memory.since.tolist()
         for number, cell in enumerate(self._cells):
             if saved["causes"][number]:
                 self._causes[cell] = saved["causes"][number]

@@ -8,9 +8,8 @@ import numpy as np
 
 from streameval.alerts.alert import Alert
 from streameval.alerts.cause import spell_time
-from streameval.alerts.plan import Plan
+from streameval.alerts.plan import Plan, compares_scores_with_history
 from streameval.alerts.readings import Readings
-from streameval.alerts.rules import compares_scores_with_history
 from streameval.alerts.tracker import FIRING, NEVER, OK, STATUSES, Memory
 from streameval.histogram import Ints
 from streameval.times import format_duration

@@ -20,6 +20,7 @@ def state_after(rule, *frames, **settings):
         ({"below": 0.8}, {"tp": 7, "fn": 3}, "uncertain"),
         ({"below": 0.8}, {"tp": 700, "fn": 300}, "firing"),
         ({"below": 0.8}, {"fn": 200, "tn": 200}, "firing"),
+        ({"below": 0.8}, {"tp": 1, "fn": 19}, "firing"),
         ({"below": 0.8, "confidence": 0}, {"tp": 7, "fn": 3}, "firing"),
         ({"below": 0.8, "min_events": 1001}, {"tp": 700, "fn": 300}, "uncertain"),
         ({"below": 0.8, "min_events": 1000}, {"tp": 700, "fn": 300}, "firing"),
@@ -51,6 +52,19 @@ def test_the_interval_is_wilsons_with_the_error_shared_among_series(models, segm
     level = 1 - 2 * 0.001 / (models * segments)
     assert len(alerts) == models * segments
     assert alerts[0].interval == pytest.approx(binomtest(70, 100).proportion_ci(level, "wilson"))
+
+
+def test_one_rare_error_is_no_evidence():
+    rule = {"metric": "false_positive_rate", "above": 0.001}
+    assert state_after(rule, outcomes(fp=1, tn=20)) == "uncertain"
+    alert = Timeline(config_of(rule)).send(outcomes(fp=4, tn=96)).alert
+    exact = binomtest(4, 100).proportion_ci(1 - 2 * 0.001, "exact")
+    assert (alert.state, alert.interval[0]) == ("firing", pytest.approx(exact.low))
+
+
+def test_a_few_sampled_errors_are_no_evidence():
+    events = outcomes(tp=2, weight=1.0), outcomes(fp=2, weight=20.0)
+    assert state_after({"metric": "precision", "below": 0.45}, *events) == "uncertain"
 
 
 def test_weights_do_not_fake_certainty():

@@ -67,4 +67,4 @@ def test_it_claims_no_moment_for_a_model_that_was_always_bad():
     rng = np.random.default_rng(2)
     for _ in range(40):
         line.run(1, traffic(rng))
-    assert "It began gradually, or no later than 2024-10-04 00:02 UTC." in line.alert.explanation
+    assert "It began gradually, or by 2024-10-04 00:02 UTC." in line.alert.explanation
