@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,20 +13,25 @@ from streameval.config import HTTP_SOURCE, suggest
 from streameval.config.sources import HttpSource
 from streameval.daemon.access import OPEN_PATHS
 from streameval.daemon.body import Body, declared_format
+from streameval.daemon.page import Page
 from streameval.daemon.refusal import Refusal
+from streameval.daemon.summaries import SummaryRoutes
 from streameval.daemon.worker import InternalError
 from streameval.errors import UserError
 from streameval.outputs.json_report import report_json
-from streameval.store import StoreError
+from streameval.store import Answer, StoreError
 
 if TYPE_CHECKING:
     from streameval.daemon.lifecycle import Daemon
+
+Destination = Callable[[bytes], Awaitable[Answer]]
 
 
 class Routes:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
         self._posts = cache(daemon.health.posts.labels)
+        self._summaries = SummaryRoutes(daemon)
         self._reporting = asyncio.Lock()
 
     def application(self) -> web.Application:
@@ -34,12 +40,15 @@ class Routes:
             [
                 web.post("/v1/events", self._events),
                 web.post("/v1/events/{source}", self._events),
+                web.post("/v1/summaries", self._summary),
+                web.get("/v1/summaries", self._summaries.terms),
                 web.get("/metrics", self._daemon.scrapes.handle),
                 web.get("/v1/report", self._report),
                 web.get("/v1/rejects", self._rejects),
                 web.get("/-/healthy", self._healthy),
                 web.get("/-/ready", self._ready),
                 web.post("/-/reload", self._reload),
+                *Page(self._daemon).routes(),
             ]
         )
         return application
@@ -66,17 +75,28 @@ class Routes:
             daemon.listener.busy.discard(connection)
 
     async def _events(self, request: web.Request) -> web.Response:
-        daemon, listener, status = self._daemon, self._daemon.listener, 500
-        try:
+        def destination() -> Destination:
             source = self._source(request.match_info.get("source", HTTP_SOURCE))
             format = declared_format(request.headers.get("Content-Type", ""))
+            return lambda data: self._daemon.intake.submit(source, data, format, request.headers)
+
+        return await self._post(request, destination)
+
+    async def _summary(self, request: web.Request) -> web.Response:
+        return await self._post(request, lambda: self._summaries.take)
+
+    async def _post(self, request: web.Request, choose: Callable[[], Destination]) -> web.Response:
+        """Read a body within the limits, and hand it on. `choose` may refuse before it is read."""
+        daemon, listener, status = self._daemon, self._daemon.listener, 500
+        try:
+            destination = choose()
             if len(listener.busy) > listener.limit:
                 raise Refusal(429, "limits.max_connections requests are under way already")
             with Body(daemon.room, daemon.config.limits.max_request_bytes) as body:
                 listener.busy.discard(request.protocol)
                 data = await body.read(request)
                 listener.busy.add(request.protocol)
-                status, answer = await daemon.intake.submit(source, data, format, request.headers)
+                status, answer = await destination(data)
             return web.Response(body=answer, status=status, content_type="application/json")
         except (Refusal, StoreError) as error:
             status = error.status if isinstance(error, Refusal) else 503

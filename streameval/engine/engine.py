@@ -1,29 +1,25 @@
 """Events in, state forward, reports out."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from typing import Self, cast
 
 import polars as pl
 
 from streameval.alerts import Alert, Monitor
 from streameval.config import Config
-from streameval.engine.changes import describe_change
 from streameval.engine.counters import Counters
 from streameval.engine.report import Report, window_results
+from streameval.engine.roster import References, Roster
 from streameval.engine.screening import Screen, arriving_at
 from streameval.engine.summaries import Streams, SummaryBatch, SummaryScreen
 from streameval.events.batch import REJECTS, Batch
 from streameval.histogram import Ints
 from streameval.join import Delivery, Join
 from streameval.state import Key, Part, State, by_prefix, under
-from streameval.times import SECOND
 from streameval.trends import Trends
-from streameval.windows import ModelWindows, SeriesBudget, Span
+from streameval.windows import ModelWindows, Span
 from streameval.windows.partial import merge_into
-
-References = Mapping[str | None, pl.DataFrame]
-"""The events of each model's reference file; under None, those for any unlisted model."""
 
 UNBINNED = 1 << 18
 UNBINNED_IN_REPLAY = 1 << 21
@@ -41,17 +37,21 @@ class Engine:
         references: References | None = None,
         replay: bool = False,
     ) -> None:
-        self.config, self.now, self._replay = config, now, replay
-        self.models: dict[str, ModelWindows] = {}
-        self._references = references or {}
-        self._counters = Counters()
+        self.config, self._replay = config, replay
         self.streams = Streams()
+        self._counters = Counters()
         self._join = Join(config, now, replay=replay)
         self._monitor = Monitor(config, now, replay=replay)
-        self._budget = SeriesBudget(config.limits, self._series_used, self._reclaim_series)
+        self._roster = Roster(config, references or {}, self._monitor, now, replay=replay)
         self._trends = Trends(replay=replay)
-        self._reclaimed: dict[str, int] = {}
-        self._add_listed_models()
+
+    @property
+    def now(self) -> int:
+        return self._roster.now
+
+    @property
+    def models(self) -> dict[str, ModelWindows]:
+        return self._roster.models
 
     @classmethod
     def restore(cls, config: Config, state: State, *, references: References | None = None) -> Self:
@@ -63,9 +63,10 @@ class Engine:
         engine.streams = Streams(cast(str | None, state.get(("streams",))))
         engine._join = Join.restore(config, parts.get("join", {}))
         engine._monitor = Monitor(config, now, state=parts.get("alerts"))
+        engine._roster = Roster(config, references or {}, engine._monitor, now, replay=False)
         engine._trends = Trends(parts.get("trends"))
         for name, saved in by_prefix(parts.get("models", {})).items():
-            engine.models[name] = engine._open_model(name, now, saved)
+            engine.models[name] = engine._roster.open(name, now, saved)
         return engine
 
     def state(self) -> State:
@@ -89,6 +90,7 @@ class Engine:
         self.advance(now, read_up_to, mature=not self._replay)
         if isinstance(batch, SummaryBatch):
             return self._merge(batch)
+        self._make_room(batch.predictions)
         screen = Screen()
         screened = {
             name: self._screen(name, rows, screen) for name, rows in batch.predictions.items()
@@ -114,14 +116,14 @@ class Engine:
 
         A replay's batch spans the time that passes, so its labels go in before anything matures.
         """
-        self.now = max(self.now, now)
-        for windows in self.models.values():
-            self._age(windows)
+        self._roster.advance(now)
         if mature:
             self._mature(read_up_to)
 
-    def _age(self, windows: ModelWindows) -> None:
-        windows.advance(self.now, self._monitor.unevaluated_from if self._replay else None)
+    def _make_room(self, arriving: Collection[str]) -> None:
+        for name in self._roster.make_room(arriving, self._join.holds):
+            self._join.remove(name)
+            self._trends.keep(self.models)
 
     def _mature(self, read_up_to: int | None) -> None:
         self._deliver(self._join.advance(self.now, self.now if read_up_to is None else read_up_to))
@@ -136,7 +138,7 @@ class Engine:
         rows = arriving_at(screen.not_future(rows, self.now), self.now)
         if rows.is_empty():
             return None
-        windows = self.models.get(name) or self._new_model(name, cast(int, rows["time"].min()))
+        windows = self._roster.find_or_open(name, cast(int, rows["time"].min()))
         if windows is None:
             screen.no_room_for_model(rows, name, self.config.limits.max_models)
             return None
@@ -149,9 +151,10 @@ class Engine:
 
     def _merge(self, summary: SummaryBatch) -> pl.DataFrame:
         """The summary must have passed `check_fits`. Each reject has a `count` of events."""
+        self._make_room(summary.partials)
         screen = SummaryScreen(summary)
         for name, whole in summary.partials.items():
-            windows = self.models.get(name) or self._new_model(name, whole.cells[0].first)
+            windows = self._roster.find_or_open(name, whole.cells[0].first)
             if windows is None:
                 screen.no_room_for_model(name, self.config.limits.max_models)
             elif partial := screen.not_too_old(name, windows.oldest_usable()):
@@ -164,69 +167,8 @@ class Engine:
 
     def time_spans(self, name: str) -> list[Span]:
         """The spans that a summary of this model would go into, whether or not it has begun."""
-        windows = self.models.get(name) or ModelWindows(
-            self.config.model(name),
-            self._budget,
-            self.now,
-            watched=self._monitor.watched(name),
-            replay=self._replay,
-        )
+        windows = self.models.get(name) or self._roster.open(name, self.now)
         return [ring.span for ring in windows.plain_rings()]
-
-    def _new_model(self, name: str, first_event: int) -> ModelWindows | None:
-        if not self._room_for_model():
-            return None
-        self._age(windows := self._open_model(name, first_event if self._replay else self.now))
-        return windows
-
-    def _open_model(self, name: str, now: int, state: State | None = None) -> ModelWindows:
-        model, watched = self.config.model(name), self._monitor.watched(name)
-        windows = ModelWindows(
-            model, self._budget, now, watched=watched, replay=self._replay, state=state
-        )
-        windows.use_reference(self._reference_of(name))
-        return windows
-
-    def _reference_of(self, name: str) -> pl.DataFrame | None:
-        unlisted = None if name in self.config.models else self._references.get(None)
-        return self._references.get(name, unlisted)
-
-    def _add_listed_models(self) -> None:
-        """A listed model is watched from the start, so that one that never reports can alert."""
-        for name in self.config.models:
-            if name not in self.models:
-                self.models[name] = self._open_model(name, self.now)
-
-    def _series_used(self) -> int:
-        return sum(windows.segments.cost for windows in self.models.values())
-
-    def _reclaim_series(self) -> None:
-        if self._may_reclaim("series"):
-            for windows in self.models.values():
-                windows.reclaim()
-
-    def _room_for_model(self) -> bool:
-        """At the limit, unlisted models of which nothing is left make way."""
-        limit = self.config.limits.max_models
-        if len(self.models) >= limit and self._may_reclaim("models"):
-            waiting = {name: stats.waiting for name, stats in self._join.stats().models.items()}
-            for name, windows in list(self.models.items()):
-                old = windows.born < self.now
-                if (
-                    name not in self.config.models
-                    and old
-                    and not waiting.get(name)
-                    and windows.reclaim()
-                ):
-                    del self.models[name]
-            self._trends.keep(self.models)
-        return len(self.models) < limit
-
-    def _may_reclaim(self, what: str) -> bool:
-        """Once a second, since a flood of new names would ask with every batch."""
-        due = self._reclaimed.get(what) != self.now // SECOND
-        self._reclaimed[what] = self.now // SECOND
-        return due
 
     def evaluate_alerts(self, *, ranking: bool = True) -> list[Alert]:
         """Returns the alerts whose state changed. Only `ranking` tries rules on histograms."""
@@ -249,22 +191,11 @@ class Engine:
 
     def reconfigure(self, config: Config, references: References | None = None) -> list[str]:
         """Move to another config, keeping all that it leaves unchanged. Returns what it did."""
-        self.config, self._references, self._budget.limits = config, references or {}, config.limits
+        self.config, before = config, dict(self.models)
         self._join.reconfigure(config)
         self._monitor.reconfigure(config)
-        changes, continued = [], dict(self.models)
-        for name, windows in self.models.items():
-            model = config.model(name)
-            changes.append(describe_change(name, windows.model, model))
-            if model.meaning == windows.model.meaning:
-                windows.configure(model, self._monitor.watched(name))
-                windows.use_reference(self._reference_of(name))
-            else:
-                del continued[name]
-                self.models[name] = self._open_model(name, self.now)
-        self._trends.keep(continued)
-        changes += [f"Model {name!r} is new." for name in config.models if name not in self.models]
-        self._add_listed_models()
+        changes = self._roster.reconfigure(config, references or {})
+        self._trends.keep({name: old for name, old in before.items() if self.models[name] is old})
         return changes
 
     def report(self) -> Report:

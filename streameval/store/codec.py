@@ -10,6 +10,7 @@ import polars as pl
 
 from streameval.events.batch import LABELS, Batch
 from streameval.state import Part
+from streameval.store.summary_codec import MAGIC, unpack_summary
 
 _LENGTH_BYTES = 4
 _NO_LABELS = LABELS.to_frame()
@@ -49,6 +50,8 @@ def pack_batch(batch: Batch) -> bytes:
 
 
 def unpack_batch(data: bytes) -> Batch:
+    if data.startswith(MAGIC):
+        return unpack_summary(data)
     header, sections = _split(data)
     frames = map(_unpack_frame, sections)
     predictions = {model: next(frames) for model in header["models"]}

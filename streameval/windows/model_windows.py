@@ -37,8 +37,7 @@ class ModelWindows:
         replay: bool = False,
         state: State | None = None,
     ) -> None:
-        self.born = self.now = now
-        self._replay = replay
+        self.now, self._replay = now, replay
         self.segments = Segments(model, budget, cast(str, state["segments",]) if state else None)
         self.model = model
         self._time_rings: dict[Span, TimeRing] = {}
