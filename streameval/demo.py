@@ -62,10 +62,12 @@ log = logging.getLogger(__name__)
 def run_demo(listen: str, alertmanager: str | None = None) -> None:
     async def feed(url: str) -> None:
         stop = threading.Event()
+        sending = asyncio.create_task(asyncio.to_thread(_send_traffic, url, stop))
         try:
-            await asyncio.to_thread(_send_traffic, url, stop)
+            await asyncio.shield(sending)
         finally:
             stop.set()
+            await sending  # The client has its last events to send while the daemon still listens.
 
     notify = [{"type": "alertmanager", "urls": [alertmanager]}] if alertmanager else []
     serve(CONFIG | {"notify": notify}, listen, None, alongside=feed)
@@ -75,7 +77,7 @@ def _send_traffic(url: str, stop: threading.Event) -> None:
     traffic = Traffic()
     log.info("Open %s/ to watch; the gauges are at %s/metrics. Ctrl-C stops.", url, url)
     log.info("In %d seconds, model phishing will break in region %s.", BREAKS_AT, BROKEN_REGION)
-    with Client(url, flush_interval=TICK, close_timeout=TICK) as client:
+    with Client(url, flush_interval=TICK) as client:
         start, was_broken = time.monotonic(), False
         while not stop.wait(TICK):
             seconds = time.monotonic() - start

@@ -57,7 +57,10 @@ def streamed(inputs: Sequence[Iterator[Batch]]) -> Iterator[Batch]:
 
 
 def _merged(heads: list[tuple[Batch, Iterator[Batch]]]) -> Iterator[Batch]:
-    """An input is trusted not to go back before the start of the batch last read from it."""
+    """An input is trusted not to go back before the start of the batch last read from it.
+
+    Events of one moment are never parted, or a cohort could mature between them.
+    """
     held = [batch for batch, _ in heads]
     starts = {rest: _start(batch) for batch, rest in heads}
     released = -inf
@@ -72,7 +75,7 @@ def _merged(heads: list[tuple[Batch, Iterator[Batch]]]) -> Iterator[Batch]:
             starts[behind] = _start(batch)
         if starts and (horizon := min(starts.values())) > released:
             halves = [
-                split(batch, int(horizon) - 1) if _end(batch) > horizon else (batch, None)
+                split(batch, int(horizon) - 1) if _end(batch) >= horizon else (batch, None)
                 for batch in held
             ]
             ready = [early for early, _ in halves if early.size]

@@ -125,3 +125,14 @@ def test_with_a_default_label_a_window_counts_predictions_now_and_judges_them_la
     assert [bench.metrics()[name] for name in ("predictions", "events", "precision")] == [0, 2, 0.5]
     outcomes = [s.value for s in bench.samples() if s.name == "streameval_outcomes_total"]
     assert outcomes == [1, 1, 0, 0]
+
+
+def test_a_model_does_not_make_way_in_the_batch_that_brings_it_back():
+    bench = Bench({"windows": ["1h"], "limits": {"max_models": 1}})
+    bench.send(scored([0.9], [1], model="a"))
+    bench.wait(HOUR)
+    rejects = bench.send([*scored([0.9], [1], model="a"), *scored([0.9], [1], model="b")])
+    assert ([reject[:2] for reject in rejects], bench.metrics("a")["events"]) == (
+        [(2, "too_many_models")],
+        1,
+    )
