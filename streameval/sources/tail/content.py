@@ -38,6 +38,11 @@ class Content:
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._raw.fileno(), size, offset)
 
+    def read_around(self, offset: int, before: int, after: int) -> tuple[bytes, bytes]:
+        """The bytes before `offset` are read last, so that they show a truncation in between."""
+        data = self.read(offset, after)
+        return self.read(offset - before, before), data
+
     def left(self, file: File, offset: int) -> int:
         """How many bytes on disk lie past `offset`."""
         return max(file.size - offset, 0)
@@ -80,6 +85,10 @@ class _Gunzipped(Content):
                 self._kept += block
             else:
                 self._stopped_at = on_disk
+
+    def read_around(self, offset: int, before: int, after: int) -> tuple[bytes, bytes]:
+        both = self.read(offset - before, before + after)
+        return both[:before], both[before:]
 
     def _block(self) -> bytes:
         try:

@@ -33,9 +33,7 @@ def next_piece(
     limit = decoder.config.limits.max_record_bytes
     size = max(CHUNK_BYTES, limit + 2)
     wanted = size if file.gzipped else min(size, max(file.size - at.offset, 0))
-    # One read for both, so that a truncation cannot come between the check and the data.
-    both = content.read(at.offset - at.marked, at.marked + wanted)
-    before, data = both[: at.marked], both[at.marked :]
+    before, data = content.read_around(at.offset, at.marked, wanted)
     if mark(before) != at.tail:
         raise Replaced("it was truncated")
     if not data:
