@@ -39,22 +39,22 @@ class Traffic:
     def hour(self, hour):
         """An hour's events in time order, as the decoder would give them."""
         rng = np.random.default_rng([self.seed, hour])
-        count = rng.poisson(self.rates.sum() * (1 + self.negatives))
-        segment = np.arange(len(self.rates)).repeat(
-            rng.multinomial(count, self.rates / self.rates.sum())
-        )
+        counts = rng.poisson(self.rates * (1 + self.negatives))
+        count = int(counts.sum())
         label = rng.random(count) < (0.5 if self.negatives else 1)
         gap = ndtri(self.quality(hour)) / (np.sqrt(2) if self.by_auc else 1)
         score = rng.normal(size=count) + np.where(label, gap, -gap)
         events = pl.DataFrame(
             {
                 "time": np.sort(rng.integers(HOUR, size=count)) + START + hour * HOUR,
-                "score:1": score,
                 "prediction": (score >= 0).astype(np.int8),
                 "label": label.astype(np.int8),
-                "segment": rng.permutation(segment),
+                "segment": rng.permutation(np.arange(len(counts), dtype=np.int16).repeat(counts)),
             }
         )
+        # Rates need no scores, and coarse ones keep a week of histograms affordable.
+        kept = pl.Series(np.round(score * 4) / 4) if self.by_auc else pl.lit(None, pl.Float64)
+        events = events.with_columns(kept.alias("score:1"))
         if self.sampled:
             hit = label & (score >= 0)
             events = events.with_columns(weight=np.where(hit, 1.0, SAMPLED))

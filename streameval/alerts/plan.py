@@ -115,4 +115,4 @@ class Plan:
         rule, model = self.rule, self.model
         meaning = model.classes, sorted(model.positive), sorted(model.negative), model.score_type
         what = rule.name, rule.severity, rule.metric, rule.condition, rule.slice, rule.class_
-        return json.dumps([what, self.span.key, str(rule.baseline), meaning])
+        return json.dumps([what, self.span.key, rule.window.delay, str(rule.baseline), meaning])

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streameval.alerts.alert import Status
+from streameval.alerts.plan import Plan
 from streameval.alerts.readings import Readings
 from streameval.histogram import Bools, Floats, Ints
 
@@ -38,6 +39,14 @@ class Memory(NamedTuple):
     def fresh(cls, cells: int, state: int) -> Self:
         never, zero = np.full(cells, NEVER), np.zeros(cells)
         return cls(np.full(cells, state), never, never, never, never, never, zero, zero, zero > 0)
+
+    def next_timer(self, plan: Plan, now: int) -> int:
+        """When the passing of time alone may next change a state."""
+        pending_since = np.where(self.state == PENDING, self.since, NEVER)
+        clocks = np.stack([pending_since, self.clear_since, self.blind_since, self.empty_since])
+        waits = plan.rule.for_, plan.rule.keep_firing_for, plan.patience, plan.linger
+        due = clocks + np.array(waits)[:, None]
+        return int(due[due > now].min(initial=NEVER))
 
     def baselines(self, readings: Readings, at: slice) -> Floats:
         return np.where(self.frozen_at != NEVER, self.baseline, readings.baseline[at])

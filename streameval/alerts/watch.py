@@ -9,10 +9,10 @@ import numpy as np
 from streameval.alerts import moments, tracker
 from streameval.alerts.alert import Alert
 from streameval.alerts.cause import causes
-from streameval.alerts.plan import Plan
+from streameval.alerts.plan import Plan, compares_scores_with_history
 from streameval.alerts.readings import Readings
 from streameval.alerts.sample import GONE, Sampler
-from streameval.alerts.tracker import ABSENT, FIRING, OK, PENDING, STATUSES, Memory
+from streameval.alerts.tracker import ABSENT, FIRING, NEVER, OK, PENDING, STATUSES, Memory
 from streameval.alerts.wording import Cell, defined, worded
 from streameval.histogram import Bools, Ints
 from streameval.metrics import Tally
@@ -41,12 +41,17 @@ class Watch:
         """In a replay, those that have ended."""
         self.fired: dict[Cell, Alert] = {}
         """In a replay, the firing alerts as they were when they began."""
+        self._last_inputs: object = None
+        self._next_timer = NEVER
         self._saved: str | None = None
         if saved:
             self._restore(saved)
 
     def evaluate(self, windows: ModelWindows, now: int, models: int, settling: bool) -> list[Alert]:
         """Returns the alerts whose state changed."""
+        inputs = self._inputs(windows, now), windows.segments.names, models, settling
+        if inputs == self._last_inputs and now < self._next_timer:
+            return []
         old, times = self._shown, np.array([now])
         self._match_series(windows)
         if self._cells:
@@ -55,7 +60,16 @@ class Watch:
             self._show(readings)
         elif old:
             self._shown, self.alerts = {}, ()
+        self._last_inputs, self._next_timer = inputs, self._memory.next_timer(self.plan, now)
         return [] if self._shown is old else list(self._changes(old, now))
+
+    def _inputs(self, windows: ModelWindows, now: int) -> object:
+        """Equal for two moments only if the windows give the same readings at both."""
+        plan = self.plan
+        scaled = plan.metric.is_count and plan.is_relative
+        if plan.span.events or scaled or compares_scores_with_history(plan.rule, plan.model):
+            return object()
+        return [(span.last(now), *windows.ring(span).steps.values()) for span in plan.spans]
 
     def backtest(self, windows: ModelWindows, after: int, until: int, births: Ints) -> None:
         """`births` are the moments at which the rule's models began, in order."""
@@ -184,41 +198,47 @@ class Watch:
                 yield _ended(old[cell], now, "The segment has gone.")
 
     def saved(self) -> str:
-        """The same object until something that must outlast a restart changes."""
+        """The same object until something that must outlast a restart changes.
+
+        It is written at every change of state, so it says nothing of a cell that is simply `ok`.
+        """
         if self._saved is None:
-            shown = [self._shown.get(cell) for cell in self._cells]
-            self._saved = json.dumps(
-                {
-                    "segments": [name.segment for name in self._series],
-                    "memory": {
-                        name: part.tolist() for name, part in self._memory._asdict().items()
-                    },
-                    "causes": [self._causes.get(cell, "") for cell in self._cells],
-                    "shown": [a and [a.value, a.threshold, a.explanation] for a in shown],
-                }
-            )
+            memory, rows = self._memory, []
+            numbers = np.flatnonzero((memory.state != OK) | (memory.empty_since != NEVER))
+            fields = zip(*(part[numbers].tolist() for part in memory), strict=True)
+            for number, remembered in zip(numbers.tolist(), fields, strict=True):
+                alert, shown = self._shown.get(self._cells[number]), None
+                if alert and alert.state in ("firing", "no_data"):
+                    shown = alert.value, alert.threshold, alert.explanation
+                rows.append([number, remembered, self._causes.get(self._cells[number]), shown])
+            self._saved = json.dumps([[name.segment for name in self._series], rows])
         return self._saved
 
     def _restore(self, text: str) -> None:
         """The alerts come back at once, so that nobody takes them for resolved meanwhile."""
-        saved, plan = json.loads(text), self.plan
-        self._series = [Series(plan.rule.slice, segment) for segment in saved["segments"]]
-        self._numbers = np.full(len(self._series), GONE)
-        kinds = self._memory._asdict().items()
-        self._memory = Memory._make(np.array(saved["memory"][n], part.dtype) for n, part in kinds)
-        self._keep(np.ones(len(self._series), bool))
-        states, since = self._memory.state.tolist(), self._memory.since.tolist()
-        for number, cell in enumerate(self._cells):
-            if saved["causes"][number]:
-                self._causes[cell] = saved["causes"][number]
-            if saved["shown"][number]:
-                value, threshold, explanation = saved["shown"][number]
+        (segments, rows), plan = json.loads(text), self.plan
+        self._series = [Series(plan.rule.slice, segment) for segment in segments]
+        self._numbers = np.full(len(segments), GONE)
+        self._memory = Memory.fresh(len(segments) * len(plan.classes), OK)
+        self._keep(np.ones(len(segments), bool))
+        fixed = None if plan.is_relative else plan.rule.threshold
+        self._shown = {cell: plan.alert(*cell, threshold=fixed) for cell in self._cells}
+        for number, remembered, cause, shown in rows:
+            for part, value in zip(self._memory, remembered, strict=True):
+                part[number] = value
+            cell, (state, since, *_) = self._cells[number], remembered
+            if cause:
+                self._causes[cell] = cause
+            if state == ABSENT:
+                del self._shown[cell]
+            elif state != OK:
+                value, threshold, explanation = shown or (None, fixed, "")
+                alert = plan.alert(*cell, threshold=threshold)
                 self._shown[cell] = replace(
-                    plan.alert(*cell),
-                    state=STATUSES[states[number]],
+                    alert,
+                    state=STATUSES[state],
+                    started=since,
                     value=value,
-                    threshold=threshold,
-                    started=None if states[number] == OK else since[number],
                     explanation=explanation,
                 )
         self.alerts, self._saved = tuple(self._shown.values()), text

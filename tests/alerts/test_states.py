@@ -17,6 +17,11 @@ def test_for_delays_firing_and_a_break_starts_it_again():
     assert line.alert.started == START + 17 * MINUTE
 
 
+def test_timers_run_between_steps_while_nothing_arrives():
+    line = Timeline(config_of({"below": 0.8, "window": "24h", "for": "3m"}, windows=["24h"]))
+    assert line.send(BAD).run(5).log == [(0, "pending"), (3, "firing")]
+
+
 def test_it_resolves_when_the_plain_condition_clears_and_not_when_evidence_thins():
     line = short({"below": 0.8}).send(BAD).run(10, outcomes(tp=3, fn=1)).run(1, GOOD)
     assert line.log == [(0, "firing"), (11, "ok")]
