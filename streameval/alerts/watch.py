@@ -233,7 +233,7 @@ class Watch:
                 del self._shown[cell]
             elif state != OK:
                 value, threshold, explanation = shown or (None, fixed, "")
-                alert = plan.alert(*cell, threshold=threshold)
+                alert = plan.alert(cell[0], cell[1], threshold)
                 self._shown[cell] = replace(
                     alert,
                     state=STATUSES[state],
