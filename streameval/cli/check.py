@@ -9,12 +9,14 @@ import polars as pl
 
 from streameval.alerts import describe_rules
 from streameval.config import Config, Model
+from streameval.config.sources import KafkaSource
 from streameval.errors import UserError
 from streameval.events.batch import Batch, score_columns
 from streameval.logs import printable
 from streameval.outputs.columns import aligned
 from streameval.replay.files import file_inputs
 from streameval.replay.intake import Intake
+from streameval.sources import check_source
 from streameval.startup import load_setup
 from streameval.times import format_duration, format_time
 
@@ -24,6 +26,9 @@ SHOWN = 5
 def run(options: Namespace) -> None:
     setup = load_setup(options.config)
     config = setup.config
+    for name, source in config.named_sources.items():
+        if isinstance(source, KafkaSource):
+            check_source(name, source)
     print(f"{printable(str(options.config or 'The default config'))} is valid.")
     _section("Models", [_describe(name, config.model(name)) for name in (*config.models, None)])
     _section("Rules", describe_rules(config))

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from streameval.config import ALL, Model
-from streameval.events import read_classes
+from streameval.events import read_classes, read_names
 from streameval.events.batch import field_column
 from streameval.join.hashing import hash_ids, keys_of
 from streameval.join.labels import Labels
@@ -148,5 +148,6 @@ class Cohorts:
     def _is_exempt(self, predictions: pl.DataFrame) -> Bools:
         is_exempt = np.full(predictions.height, bool(self.model.join.default_unless))
         for name, values in self.model.join.default_unless.items():
-            is_exempt &= predictions[field_column(name)].is_in(values).fill_null(False).to_numpy()
+            spelled = read_names(pl.Series(values)).to_list()
+            is_exempt &= predictions[field_column(name)].is_in(spelled).fill_null(False).to_numpy()
         return is_exempt

@@ -136,3 +136,15 @@ def test_a_model_does_not_make_way_in_the_batch_that_brings_it_back():
         [(2, "too_many_models")],
         1,
     )
+
+
+def test_default_unless_matches_a_value_however_it_is_spelled():
+    join = {
+        "wait": "1m",
+        "default_label": 0,
+        "default_unless": {"blocked": ["True"], "tier": ["2.0"]},
+    }
+    bench = Bench({"windows": ["1h"], "defaults": {"join": join}})
+    bench.send({"id": n, "score": 0.9, "blocked": n > 0, "tier": 2} for n in range(3))
+    bench.wait(120)
+    assert bench.metrics()["events"] == 1

@@ -164,3 +164,9 @@ def test_another_name_for_a_metric_leads_to_ours(streameval):
     assert run.status == 1
     assert "config.yaml:3" in run.err
     assert "recall" in run.err
+
+
+def test_check_finds_a_kafka_option_that_would_stop_the_start(streameval):
+    source = {"type": "kafka", "brokers": "127.0.0.1:1", "topics": "t", "options": {"no.such": "x"}}
+    run = streameval("check", config={"sources": [source]})
+    assert (run.status, "no.such" in run.err) == (1, True)
