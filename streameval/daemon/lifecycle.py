@@ -88,19 +88,19 @@ class Daemon:
             self.worker = Worker(ledger, self._on_tick_in_worker)
             self.scrapes = Scrapes(self.worker, self.health)
             self.intake = Intake(self.worker)
-            self._feeds = Feeds(self.worker, self.room, self.rejects)
-            self.health.registry.register(self._feeds)
-            ledger.read_up_to = self._feeds.read_up_to
+            self.feeds = Feeds(self.worker, self.room, self.rejects)
+            self.health.registry.register(self.feeds)
+            ledger.read_up_to = self.feeds.read_up_to
             stack.push_async_callback(asyncio.to_thread, self.worker.stop)
             stack.callback(self.intake.close)
-            stack.push_async_callback(asyncio.to_thread, self._feeds.stop)
+            stack.push_async_callback(asyncio.to_thread, self.feeds.stop)
             stack.push_async_callback(self._reloading.acquire)
             async with self._reloading:
                 await self.listener.start(Routes(self).application())
                 stack.push_async_callback(self.listener.stop)
                 await asyncio.to_thread(self.worker.start)
                 await stack.enter_async_context(self._notifying())
-                self._feeds.start()
+                self.feeds.start()
                 self._loaded()
                 self.ready = True
             kept = f"data in {data_dir}" if data_dir else "nothing kept on disk"
@@ -139,7 +139,7 @@ class Daemon:
         decoders = Decoders(config, durable=ledger.store.durable)
 
         def switch() -> list[str]:
-            with self._feeds.switching_to(decoders):
+            with self.feeds.switching_to(decoders):
                 return self.worker.call(lambda: ledger.reconfigure(setup, decoders)).result()
 
         changes = await asyncio.to_thread(switch)
