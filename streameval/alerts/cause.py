@@ -53,9 +53,10 @@ def _onsets(readings: Readings, at: int, cells: Ints, limits: Floats) -> list[st
     found = (contrast[split, each] > _STANDS_OUT * noise) & (before[split, each] <= limits)
     step, first = span.length // STEPS, span.first(moment)
     began = span.start(first + 1 + np.where(found, split, (weights > 0).argmax(0)))
+    words = np.where(found, "about", np.where(noise > 0, "gradually, or by", "by"))
     return [
-        f"It began {'about' if sharp else 'gradually, or by'} {spell_time(when, step)}."
-        for sharp, when in zip(found.tolist(), began.tolist(), strict=True)
+        f"It began {word} {spell_time(when, step)}."
+        for word, when in zip(words.tolist(), began.tolist(), strict=True)
     ]
 
 

@@ -64,6 +64,7 @@ SILENT = {"metric": "predictions", "below": 1}
 def test_a_listed_model_that_never_sends_fires_once_its_window_has_had_its_length():
     line = short(SILENT, models={"fraud": {}}).evaluate().run(6)
     assert line.log == [(0, "uncertain"), (5, "firing")]
+    assert line.alert.explanation.endswith("threshold of 1. It began by 2024-10-04 00:00:10 UTC.")
 
 
 def test_a_low_count_at_a_fresh_start_is_no_alarm():
