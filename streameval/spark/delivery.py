@@ -69,10 +69,12 @@ def _groups(whole: SummaryBatch, most_bytes: int) -> Iterator[list[tuple[str, Ce
     group: list[tuple[str, Cell]] = []
     size = 0
     for name in sorted(whole.partials):
+        # Counted with every cell, since any of them may open a summary.
+        names = len(json.dumps(whole.partials[name].names))
         for cell in whole.partials[name].cells:
-            size += packed_size(cell)
+            size += (own := names + packed_size(cell))
             if group and (size > most_bytes or len(group) == MOST_CELLS):
                 yield group
-                group, size = [], packed_size(cell)
+                group, size = [], own
             group.append((name, cell))
     yield group

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streameval.config import Limits
 from streameval.engine.summaries import SOURCE, SummaryBatch
 from streameval.events.batch import REJECTS, Batch, Reason
 from streameval.histogram import Ints
 from streameval.replay.intake import EXAMPLES, Intake
 from streameval.spark.reading import Reader
 from streameval.spark.shuffling import add_up
-from streameval.windows.partial import Names, Partial, Reducer, chosen
+from streameval.windows.partial import Names, Partial, Reducer, chosen, most_segments
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
@@ -33,8 +34,8 @@ class Plan:
     edges: Ints
     known: Mapping[str, Names]
     """The models and series that must be kept apart."""
-    more_models: int = 0
-    more_segments: int = 0
+    limits: Limits | None = None
+    """The daemon's, which say how many others could be admitted. None: no others."""
 
 
 class Reduction:
@@ -63,7 +64,8 @@ class Reduction:
             self.partials[name] = self._reducer(name).add(held, partial)
             return
         self.partials[name] = partial
-        kept = chosen(self.partials, list(self._plan.known), self._plan.more_models)
+        limits = self._plan.limits
+        kept = chosen(self.partials, list(self._plan.known), limits.max_models if limits else 0)
         for other in self.partials.keys() - kept:
             why = f"model {other!r} would be more than `limits.max_models` allows"
             self._reject(Reason.TOO_MANY_MODELS, self.partials[other].events, why)
@@ -90,9 +92,9 @@ class Reduction:
         )
 
     def _reducer(self, name: str) -> Reducer:
-        plan = self._plan
-        known = plan.known.get(name, ())
-        return Reducer(self._config.model(name), plan.edges, known, plan.more_segments)
+        plan, model = self._plan, self._config.model(name)
+        room = most_segments(model, plan.limits) if plan.limits else 0
+        return Reducer(model, plan.edges, plan.known.get(name, ()), room)
 
     def _without_labels(self, batch: Batch) -> Batch:
         if batch.labels.height:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streameval.config import Config, load_config
+from streameval.config import Config, Limits, load_config
 from streameval.engine.summaries import difference, settings_of
 from streameval.errors import UserError
 from streameval.spark.delivery import Position, parts
@@ -127,15 +127,12 @@ class Sink:
                 return
             start = reached
 
-        limits = terms["limits"]
+        limits = Limits.model_validate(terms["limits"], extra="ignore")
         known = {
             name: tuple(Series(tuple(fields), segment) for fields, segment in model["series"])
             for name, model in terms["models"].items()
         }
-        room = limits["max_models"], min(limits["max_segments"], limits["max_series"])
-        plan = Plan(self._reader, start.now, np.array(terms["edges"], np.int64), known, *room)
+        plan = Plan(self._reader, start.now, np.array(terms["edges"], np.int64), known, limits)
         whole = reduce(frame, frame.rdd.getNumPartitions(), plan, start.uncounted).summary()
-        for part in parts(
-            whole, self._stream, terms["position"], start, limits["max_request_bytes"]
-        ):
+        for part in parts(whole, self._stream, terms["position"], start, limits.max_request_bytes):
             self._patiently(partial(self._link.send, part))

@@ -14,7 +14,7 @@ from streameval.events.batch import Batch
 from streameval.replay.intake import Intake
 from streameval.spark.reading import Reader, partition
 from streameval.windows import OTHER, Series
-from streameval.windows.partial import Names
+from streameval.windows.partial import Names, most_segments
 from streameval.windows.segments import Slice, segment_names
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class Survey:
         self.models = {n: at for n, at in _earliest(self.models).items() if n in kept}
         self.ends = {name: ends for name, ends in self.ends.items() if name in kept}
         self.segments = {
-            key: _earliest(found, limits.max_segments)
+            key: _earliest(found, most_segments(config.model(key[0]), limits))
             for key, found in self.segments.items()
             if key[0] in kept
         }

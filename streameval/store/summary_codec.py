@@ -25,7 +25,7 @@ MAGIC = b"SEsummry"
 VERSION = 1
 CONTENT_TYPE = "application/vnd.streameval.summary"
 MOST_CELLS = 1000
-MOST_HEADER_BYTES = 4 << 20
+MOST_HEADER_BYTES = 32 << 20
 LONGEST_MESSAGE = 1000
 _PREFIX = struct.Struct("<8sII")
 

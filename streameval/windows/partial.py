@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from streameval.config import Model
+from streameval.config import Limits, Model
 from streameval.histogram import Bins, Floats, Ints, bin_sorted, sort_by_row
 from streameval.metrics import Tally
 from streameval.windows.backlog import RUN
@@ -50,6 +50,11 @@ class Partial:
         return replace(
             self, cells=tuple(replace(c, step=c.step.merged(limits)) for c in self.cells)
         )
+
+
+def most_segments(model: Model, limits: Limits) -> int:
+    """How many segments of one slice could be admitted, were there no other series."""
+    return min(limits.max_segments, limits.max_series // len(model.scored_classes))
 
 
 def chosen(found: Iterable[str], known: Sequence[str], room: int) -> list[str]:

@@ -16,7 +16,7 @@ from streameval.engine.summary_checks import Incompatible, Malformed, check_fits
 from streameval.outputs.json_report import report_json
 from streameval.store.summary_codec import pack_summary, unpack_summary
 from streameval.times import SECOND
-from tests.summaries.sender import reduced
+from tests.support.summaries import reduced
 
 NOW = 1_799_056_801 * SECOND
 CONFIG = {"windows": ["5m"], "defaults": {"slices": [["a", "b"]]}}

@@ -14,8 +14,8 @@ from streameval.outputs.json_report import report_json
 from streameval.spark.delivery import Position, parts
 from streameval.store.summary_codec import unpack_summary
 from streameval.times import DAY, HOUR, MINUTE, SECOND
-from tests.summaries.sender import reduced
 from tests.support.reports import CONFIG, assert_agree, by_series, events
+from tests.support.summaries import reduced
 
 NOW = 1_799_056_837 * SECOND
 

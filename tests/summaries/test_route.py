@@ -5,11 +5,12 @@ import time
 import polars as pl
 import pytest
 
+from streameval.spark.link import Conflict, Link, Unavailable, patiently
 from streameval.times import HOUR
-from tests.summaries.sender import post, summaries
 from tests.support.daemon import Daemon
 from tests.support.reports import CONFIG as MODELS
 from tests.support.reports import events
+from tests.support.summaries import post, summaries
 
 CONFIG = MODELS | {"windows": ["24h"]}
 
@@ -96,3 +97,13 @@ def test_a_refused_summary_leaves_nothing(tmp_path, frame):
         daemon.reload(config)
         assert post(daemon, body).status == 200
         assert totals(daemon) == expected(frame)
+
+
+def test_the_driver_tells_a_conflict_from_an_outage(tmp_path, frame):
+    with Daemon(tmp_path, {"windows": ["24h"]}) as daemon:
+        link = Link(daemon.url, None, None, None, 60)
+        with pytest.raises(Conflict, match=r"409: .*`slices`"):
+            link.send(summaries(daemon, frame, CONFIG)[0])
+    for seconds, wanted in ((0.2, True), (3600, False)):
+        with pytest.raises(Unavailable, match="cannot reach the daemon"):
+            patiently(lambda: link.terms("s"), seconds, lambda wanted=wanted: wanted)

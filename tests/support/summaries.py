@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streameval.config import load_config
+from streameval.config import Limits, load_config
 from streameval.events import Decoder
 from streameval.replay.intake import Input
 from streameval.spark.delivery import Position, parts
@@ -10,14 +10,16 @@ from streameval.spark.reading import Reader
 from streameval.spark.reduction import Plan, Reduction
 
 
-def reduced(frame, config, now, edges, *, partitions=3, start=None, known=None, room=1000):
-    config = load_config(config)
-    plan = Plan(
-        Reader(config.stored(), (), ()), now, np.array(edges, np.int64), known or {}, 100, room
-    )
+def plan_for(config, now, edges, room=1000):
+    reader = Reader(load_config(config).stored(), (), ())
+    return Plan(reader, now, np.array(edges, np.int64), {}, Limits(max_segments=room))
+
+
+def reduced(frame, config, now, edges, *, partitions=3, start=None, room=1000):
+    plan = plan_for(config, now, edges, room)
     total = Reduction(plan)
     for number in range(partitions):
-        batch = Decoder(config).decode_frame(frame.gather_every(partitions, number))
+        batch = Decoder(plan.reader.config()).decode_frame(frame.gather_every(partitions, number))
         own = Reduction(plan)
         own.take(
             own.intake.screened(Input("", lambda batch=batch: iter([batch]))),
