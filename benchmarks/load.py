@@ -51,7 +51,8 @@ class Requests:
                     body = self.bodies[number % len(self.bodies)]
                     connection.request("POST", "/v1/events", body, self.headers)
                     answer = json.load(connection.getresponse())
-                    assert answer["accepted"] and (self.rejects or not answer["rejected"]), answer
+                    assert answer["accepted"], answer
+                    assert self.rejects or not answer["rejected"], answer
                     accepted += answer["accepted"]
             return accepted
 
