@@ -11,7 +11,7 @@ from streameval.replay.html import LULLS, STOPS, _stops
 from streameval.times import DAY, MINUTE, format_time
 from tests.page.scenes import CONFIG, HOSTILE, START, outcomes, plotted
 from tests.support import ROOT
-from tests.support.daemon import json_lines
+from tests.support.daemon import json_lines, wait_until
 
 
 def report(folder, events):
@@ -40,6 +40,15 @@ def test_the_trends_cover_all_of_the_data_and_mark_the_episodes(tmp_path, open_p
     assert (min(recall["y"]), recall["y"][-1], threshold["y"]) == (0.2, 1, [0.8, 0.8])
     (episode,) = page.locator("#plot-recall").evaluate("plot => plot.layout.shapes")
     assert (episode["x0"][:13], episode["x1"][:13]) == ("2024-10-04T02", "2024-10-04T05")
+
+    box = page.locator("#plot-recall").bounding_box()
+    plotted(page, "precision")
+    page.locator("#plot-recall").hover(position={"x": box["width"] / 2, "y": 50})
+    page.mouse.down()
+    page.locator("#plot-recall").hover(position={"x": box["width"] * 0.8, "y": 50}, force=True)
+    page.mouse.up()
+    start = "plot => plot.layout.xaxis.range[0]"
+    wait_until(lambda: page.locator("#plot-precision").evaluate(start)[11:13] > "05")
     page.reload()
     expect(page.locator("h1")).to_contain_text("country = FR")
 

@@ -72,6 +72,7 @@ def alert_view(alert: Alert) -> Json:
         "severity": alert.rule.severity,
         "metric": alert.rule.metric,
         "threshold": alert.threshold,
+        "moves": alert.rule.condition in ("drop", "rise"),
         "explanation": alert.explanation,
         "started": None if alert.started is None else alert.started // MILLISECOND,
         "ended": None if alert.ended is None else alert.ended // MILLISECOND,

@@ -12,7 +12,7 @@ from streameval.alerts import Alert
 from streameval.engine import Report, WindowResult
 from streameval.metrics import CATALOGUE
 from streameval.outputs.curves import Curves, Json, plain
-from streameval.outputs.page.numbers import MILLISECOND, short
+from streameval.outputs.page.numbers import MILLISECOND, short, shortened
 from streameval.outputs.page.overview import URGENCY, alert_view, urgency
 from streameval.windows import Series
 
@@ -85,6 +85,7 @@ class WindowViews:
             )
         values = {name: short(table[number, column]) for name, table in self._ranked.items()}
         values["best_threshold"] = plain(self._ranked["best_threshold"][number, column])
+        curves = shortened(curves)
         return curves | {"time": self.time // MILLISECOND, "values": values}
 
     def segments(self, column: int) -> Json:

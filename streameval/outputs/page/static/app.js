@@ -90,6 +90,7 @@ async function refresh() {
 
 function go(target, replace = false) {
   const before = here();
+  zoom = null;
   history[replace ? "replaceState" : "pushState"](null, "", target);
   if (["model", "segment"].some((name) => before[name] !== here()[name])) scrollTo(0, 0);
   refresh();

@@ -3,16 +3,15 @@
 const UNIT = { range: [-0.02, 1.02], dtick: 0.2 };
 const column = (rows, key) => rows.map((row) => row[key]);
 
-function curvesView(sides, place, now) {
+function curvesView(sides) {
   const [{ curves, series }] = sides;
   const matrices = sides.map((side) => confusionCard(side, sides.length > 1));
   const waiting = !curves && notice("Working out the curves…");
-  const stale = curves && now - curves.time > 10_000 && notice(`The curves are ${duration(now - curves.time)} old: with this many series they are refreshed less often.`);
   const hint = curves && !curves.roc && !curves.absent && notice("Choose a class to see its curves against the rest.");
   const unscored = curves?.roc?.length === 0 && notice("Curves need labelled scores of both classes.");
   const drawn = sides.map((side) => side.curves ?? {});
   const plots = [rocCard(sides), precisionRecallCard(sides), gainsCard(drawn), liftCard(drawn), calibrationCard(drawn), ...thresholdCards(drawn, series.cut_off)];
-  return [waiting, stale, hint, unscored, h("div.grid.tall", matrices, plots), numbersCard(sides)];
+  return [waiting, hint, unscored, h("div.grid.tall", matrices, plots), numbersCard(sides)];
 }
 
 function confusionCard({ name, series: { classes, confusion } }, named) {
@@ -32,8 +31,8 @@ function confusionCard({ name, series: { classes, confusion } }, named) {
 }
 
 /** A card with a line for each side that has such a curve; nothing if none has. */
-function curveCard(name, title, pointsBySide, extras, x, y, key) {
-  const lines = pointsBySide.map((points, at) => points?.length > 0 && line(column(points, 0), column(points, 1), SIDES[at])).filter(Boolean);
+function curveCard(name, title, pointsBySide, extras, x, y, key, style) {
+  const lines = pointsBySide.map((points, at) => points?.length > 0 && line(column(points, 0), column(points, 1), SIDES[at], style)).filter(Boolean);
   const axes = { x: { hoverformat: ".4~r", ...x }, y };
   return lines.length > 0 && card(title, plot(name, name, [...extras.filter(Boolean), ...lines], axes), legend(key));
 }
@@ -86,12 +85,12 @@ function liftCard(drawn) {
 function calibrationCard(drawn) {
   const dots = drawn.map(({ reliability = [] }, at) => {
     const most = Math.max(...column(reliability, "weight"));
-    const marker = { color: colour(SIDES[at]), size: reliability.map(({ weight }) => 4 + 12 * Math.sqrt(weight / most)), line: { width: 0 } };
+    const marker = { color: colour(SIDES[at]), size: reliability.map(({ weight }) => 5 + 12 * Math.sqrt(weight / most)), line: { width: 0 } };
     return { x: column(reliability, "predicted"), y: column(reliability, "observed"), mode: "markers", marker, hoverinfo: "skip" };
   });
   const points = drawn.map(({ reliability }) => reliability?.map((row) => [row.predicted, row.observed]));
   const axes = [{ ...UNIT, title: "Predicted probability" }, { ...UNIT, title: "Share that was positive" }];
-  return curveCard("calibration", "Calibration", points, [guide([0, 1], [0, 1]), ...dots], ...axes, [["dot", "sized by events"], ["guide", "perfect"]]);
+  return curveCard("calibration", "Calibration", points, [guide([0, 1], [0, 1]), ...dots], ...axes, [["dot", "sized by events"], ["guide", "perfect"]], { width: 0.5 });
 }
 
 function thresholdCards(drawn, cutOff) {

@@ -28,9 +28,10 @@ function modelView(overview, place, sides, segments) {
     const target = { ...(view === "segments" ? whole : place), view, all: null, find: null };
     return h("a", { href: address(target), "aria-current": view === place.view && "page" }, text);
   });
+  const age = Math.max(...shown.map(({ curves }) => overview.time - (curves?.time ?? overview.time)));
   const views = {
     trends: () => trendsView(shown),
-    curves: () => curvesView(shown, place, overview.time),
+    curves: () => curvesView(shown),
     segments: () => segmentsView(segments, place),
   };
   return [
@@ -39,6 +40,7 @@ function modelView(overview, place, sides, segments) {
     series.note && notice(series.note),
     sides[1]?.series.absent && notice(`Nothing to compare with: ${sides[1].series.absent}.`),
     h("div.tiles", TILES.map((metric) => tile(metric, shown))),
+    age > 10_000 && notice(`Curves and ranking metrics are ${duration(age)} old, to leave the daemon its time.`),
     h("div.tabs", h("nav", tabs), shown.length > 1 && legend(shown.map((side, at) => [SIDES[at], side.name]))),
     h("div", { id: `view-${place.view}` }, views[place.view]()),
     (LIVE || overview.timed) && notice(`Collecting since ${moment(series.since)}.`),
@@ -72,7 +74,7 @@ function controls(overview, place) {
 function tile(metric, sides) {
   const [value, other] = sides.map((side) => valueOf(side, metric) ?? []);
   const below = other ? h("b.second", figure(metric, other[0])) : muted(interval(metric, value) || "\u00a0");
-  return h("div.card.tile", muted(titled(metric)), h(other ? "strong.first" : "strong", figure(metric, value[0])), below);
+  return h("div.card.tile", muted(metric === "events" ? "Labelled" : titled(metric)), h(other ? "strong.first" : "strong", figure(metric, value[0])), below);
 }
 
 /** Where choosing `value` in the control called `name` leads. */

@@ -50,8 +50,8 @@ function alertCard(alert, now, series) {
 }
 
 const VERDICTS = {
-  model: "Its predictions fall short",
-  pipeline: "Events or labels do not arrive as they should",
+  model: `Its predictions ${LIVE ? "fall" : "fell"} short`,
+  pipeline: `Events or labels ${LIVE ? "do" : "did"} not arrive as they should`,
   pending: "A rule is about to fire",
   no_data: "A rule has nothing to judge",
   uncertain: "Past a threshold, but that may be chance",

@@ -4,17 +4,19 @@ const BEHIND_SECONDS = 60;
 const total = (rows, key) => rows.reduce((sum, row) => sum + (row[key] ?? 0), 0);
 
 /** Trouble that no alert rule needs to tell of, and that can make a sound model look bad. */
-function pipelineWarnings({ pipeline, feeds = {}, store_failing, example, rejects }) {
+function pipelineWarnings({ pipeline, feeds = {}, store_failing, example, rejects = [] }) {
   const warnings = [store_failing && "The store cannot be written, so events are refused."];
   for (const [name, feed] of Object.entries(feeds)) {
-    if (!feed.up) warnings.push(`Source ${name} cannot be read.`);
-    else if (feed.lag_seconds > BEHIND_SECONDS) warnings.push(`Source ${name} is ${duration(1000 * feed.lag_seconds)} behind.`);
+    const problem = rejects.find(({ source, reason }) => source === name && reason === "source_error");
+    if (!feed.up) warnings.push(`Source “${name}” cannot be read${problem ? `: ${problem.message}` : ""}.`);
+    else if (feed.lag_seconds > BEHIND_SECONDS) warnings.push(`Source “${name}” is ${duration(1000 * feed.lag_seconds)} behind.`);
   }
   const measure = LIVE && !example ? "rate" : "count";
   const rejected = total(pipeline.rejected, measure);
   const share = rejected / (rejected + total(pipeline.accepted, measure));
   if (share >= 0.01) {
-    const latest = rejects?.length ? ` The latest: ${rejects[0].message}.` : "";
+    const last = rejects.find(({ reason }) => reason !== "source_error");
+    const latest = last ? ` The latest: ${last.message}.` : "";
     warnings.push(`${amount(100 * share)}% of ${measure === "rate" ? "the last minute's" : "the"} records were rejected.${latest}`);
   }
   if (pipeline.sample_fraction < 1) warnings.push("Too many predictions wait for labels, so only a sample is kept.");

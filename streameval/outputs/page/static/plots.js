@@ -2,6 +2,7 @@
 
 const wantedPlots = new Map();
 let plotlyAsked = false;
+let zoom = null; // The stretch of time that the reader chose, for all plots and across refreshes.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const tint = (name, alpha) => colour(name) + Math.round(alpha * 255).toString(16).padStart(2, "0");
@@ -19,7 +20,7 @@ function line(x, y, tone, style = {}) {
   const alone = (at) => y[at - 1] == null && y[at + 1] == null;
   const marker = { color: colour(tone), size: y.map((_, at) => (alone(at) ? 5 : 0)), opacity: 1, line: { width: 0 } };
   const hovertemplate = "%{y:,.4~r}<extra></extra>";
-  return { x, y, mode: "lines+markers", marker, hovertemplate, line: { color: colour(tone), width: 2, ...style } };
+  return { x, y, mode: "lines+markers", marker, cliponaxis: false, hovertemplate, line: { color: colour(tone), width: 2, ...style } };
 }
 
 const guide = (x, y, tone = "muted") => ({ ...line(x, y, tone, { dash: "4px,4px", width: 1.25 }), hoverinfo: "skip", hovertemplate: null });
@@ -65,7 +66,7 @@ function layout({ x, y, ...rest }) {
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("text") } },
     showlegend: false,
     dragmode: false,
-    xaxis: axis(x),
+    xaxis: axis(x.type === "date" ? { ...x, range: [...(zoom ?? x.range)] } : x),
     yaxis: axis({ nticks: 6, ...y }),
     ...rest,
   };
@@ -75,7 +76,7 @@ function layout({ x, y, ...rest }) {
 function timeAxes(range, y) {
   const mouse = matchMedia("(pointer: fine)").matches;
   const x = { type: "date", range: range.map(stamp), showgrid: false, nticks: 5, tickangle: 0, fixedrange: !mouse };
-  return { x: { ...x, hoverformat: "%Y-%m-%d %H:%M:%S UTC" }, y, dragmode: mouse && "zoom", uirevision: location.href };
+  return { x: { ...x, hoverformat: "%Y-%m-%d %H:%M:%S UTC" }, y, dragmode: mouse && "zoom" };
 }
 
 async function drawPlots() {
@@ -84,10 +85,19 @@ async function drawPlots() {
   for (const [id, wanted] of [...wantedPlots]) {
     const element = document.getElementById(id);
     if (!element || wantedPlots.get(id) !== wanted) continue;
+    const size = { width: element.clientWidth, height: element.clientHeight };
     const options = { displayModeBar: false, showTips: false, doubleClick: "autosize" };
-    await Plotly.react(element, wanted.traces, { ...layout(wanted.axes), width: element.clientWidth, height: element.clientHeight }, options);
+    await Plotly.react(element, wanted.traces, { ...layout(wanted.axes), ...size }, options);
+    element.removeAllListeners("plotly_relayout");
+    element.on("plotly_relayout", zoomed);
     await new Promise((resume) => setTimeout(resume)); // Lets a click through between plots.
   }
+}
+
+function zoomed(change) {
+  if (!("xaxis.range[0]" in change || "xaxis.autorange" in change)) return;
+  zoom = change["xaxis.autorange"] ? null : [change["xaxis.range[0]"], change["xaxis.range[1]"]];
+  drawPlots();
 }
 
 function askForPlotly() {

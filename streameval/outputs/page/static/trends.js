@@ -85,7 +85,7 @@ function valueRange(metric, values) {
 }
 
 function ruleLegend(metric, series) {
-  const entries = thresholds(metric, series).map(({ name, threshold }) => ["threshold", `${name} at ${amount(threshold)}`]);
+  const entries = thresholds(metric, series).map(({ name, threshold, moves }) => ["threshold", `${name}${moves ? ", lately" : ""} at ${amount(threshold)}`]);
   return episodes(metric, series).length ? [...entries, ["episode", "firing"]] : entries;
 }
 
