@@ -122,6 +122,13 @@ def unbroken(by_segment, segments):
     return np.mean([each == [None] for each in ends])
 
 
+def time_firing(by_segment, segments, until):
+    """Of the time from each trial's first alert to minute `until`, the share spent firing."""
+    trials = [[(s, e or until) for s, e in by_segment[segment] if s > 0] for segment in segments]
+    firing = sum(end - start for spans in trials for start, end in spans)
+    return firing / max(sum(until - spans[0][0] for spans in trials if spans), 1)
+
+
 def spell_delays(minutes):
     median, late = np.quantile(minutes, [0.5, 0.95], method="inverted_cdf")
     return f"median {median:.0f} min, 95% by {late:.0f} min"

@@ -59,7 +59,8 @@ def measure(scale, metrics, **options):
             yield at_least(f"{name}: falls caught within 1h", caught, 95, "%", detail)
         else:
             yield Figure(f"{name}: falls caught within 1h", f"{caught:.3g}% ({detail})")
-        yield Figure(f"{name}: falls that made one unbroken episode of 26h", unbroken)
+        firing = simulation.time_firing(found[name], trials, 26 * 60)
+        yield Figure(f"{name}: firing from then on", f"{firing:.2%} of 26h; {unbroken} unbroken")
 
 
 if __name__ == "__main__":

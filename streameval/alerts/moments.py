@@ -4,6 +4,8 @@ A rule is evaluated as each step of its window ends. A file may span millions of
 those are taken at which something can change.
 """
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
@@ -26,18 +28,17 @@ def step_ends(plan: Plan, windows: ModelWindows, memory: Memory, after: int, unt
     if stop - first <= 16:
         return span.enters(np.arange(first, stop) + 1)
 
-    clocks = np.concatenate(
-        [memory.since, memory.clear_since, memory.blind_since, memory.empty_since]
-    )
+    clocks = np.concatenate([memory.since, *memory.clocks])
     steps = [np.array([first]), span.last(np.unique(clocks[clocks != NEVER]) - 1)]
     steps += [span.last(moments) for each in plan.spans for moments in _turns(plan, each, windows)]
     if compares_scores_with_history(rule, plan.model):  # That history may move at any step.
         steps.append((windows.step_numbers(span)[:, None] + np.arange(STEPS)).ravel())
-    waits = [0, rule.for_, rule.keep_firing_for, plan.patience, plan.linger]
-    offsets = -(-np.array(waits) * STEPS // span.length)
-    offsets = np.append(offsets, offsets[1] + offsets[2])
-    if span.length % STEPS:  # Steps then differ by a microsecond, so a wait may take one more.
-        offsets = np.concatenate([offsets, offsets + 1])
+    pending, keeping, *others, aftermath = (-(-wait * STEPS // span.length) for wait in plan.waits)
+    # An alert's end starts its aftermath, and the end of either may start it pending anew.
+    chained = product((0, keeping), (0, aftermath), (0, pending))
+    offsets = np.array([*others, *map(sum, chained)])
+    if span.length % STEPS:  # Steps then differ by a microsecond, so a wait may take longer.
+        offsets = np.concatenate([offsets, offsets + 1, offsets + 2])
     due = np.unique(np.unique(np.concatenate(steps))[:, None] + np.unique(offsets))
     ends: Ints = span.enters(due[(due >= first) & (due < stop)] + 1)
     return ends

@@ -110,6 +110,17 @@ class Plan:
         return max(longest, self.patience) + self.rule.for_
 
     @cached_property
+    def aftermath(self) -> int:
+        """How long after an episode its events still taint the span before the window."""
+        span = self.baseline_span
+        return span.lag + span.duration if span and self.rule.baseline.kind == "before" else 0
+
+    @property
+    def waits(self) -> tuple[int, ...]:
+        rule = self.rule
+        return rule.for_, rule.keep_firing_for, self.patience, self.linger, self.aftermath
+
+    @cached_property
     def key(self) -> str:
         """What must stay the same for alerts to outlast a reload; a threshold need not."""
         rule, model = self.rule, self.model

@@ -30,6 +30,7 @@ class Memory(NamedTuple):
     clear_since: Ints
     blind_since: Ints
     empty_since: Ints
+    resolved_at: Ints
     frozen_at: Ints
     baseline: Floats
     baseline_at_worst: Floats
@@ -38,14 +39,19 @@ class Memory(NamedTuple):
     @classmethod
     def fresh(cls, cells: int, state: int) -> Self:
         never, zero = np.full(cells, NEVER), np.zeros(cells)
-        return cls(np.full(cells, state), never, never, never, never, never, zero, zero, zero > 0)
+        return cls(
+            np.full(cells, state), never, never, never, never, never, never, zero, zero, zero > 0
+        )
+
+    @property
+    def clocks(self) -> tuple[Ints, ...]:
+        """In the order of `Plan.waits`, after the one for `for`."""
+        return self.clear_since, self.blind_since, self.empty_since, self.resolved_at
 
     def next_timer(self, plan: Plan, now: int) -> int:
         """When the passing of time alone may next change a state."""
         pending_since = np.where(self.state == PENDING, self.since, NEVER)
-        clocks = np.stack([pending_since, self.clear_since, self.blind_since, self.empty_since])
-        waits = plan.rule.for_, plan.rule.keep_firing_for, plan.patience, plan.linger
-        due = clocks + np.array(waits)[:, None]
+        due = np.stack([pending_since, *self.clocks]) + np.array(plan.waits)[:, None]
         return int(due[due > now].min(initial=NEVER))
 
     def baselines(self, readings: Readings, at: slice) -> Floats:
@@ -63,9 +69,8 @@ def changes(
     while at < len(clock):
         after = _step(memory, readings, slice(at, at + ahead), clock, settling)
         changed = (after.state != memory.state) | (after.frozen_at != memory.frozen_at)
-        changed |= after.clear_since != memory.clear_since
-        changed |= after.blind_since != memory.blind_since
-        changed |= after.empty_since != memory.empty_since
+        for new, old in zip(after.clocks, memory.clocks, strict=True):
+            changed |= new != old
         moments = changed.any(1)
         first = int(moments.argmax())
         if moments[first]:
@@ -108,7 +113,11 @@ def _step(memory: Memory, readings: Readings, at: slice, clock: Ints, settling: 
     clear_since = timer(firing & ~breach & ~blind, memory.clear_since)
     stays = firing & (now - clear_since < plan.rule.keep_firing_for)
     doubtful = memory.baseline_was_full & (breach | (blind & ~no_data))
-    held = frozen & ~absent & (stays | sure | doubtful)
+    # Noise may clear a lasting fall for a moment, which must not make the fall the baseline.
+    resolved_at = timer(~stays & (firing | (memory.resolved_at != NEVER)), memory.resolved_at)
+    tainted = (resolved_at != NEVER) & (now - resolved_at < plan.aftermath)
+    tainted &= readings.baseline[at] > memory.baseline
+    held = frozen & ~absent & (stays | sure | doubtful | tainted)
     if (frozen & ~held).any():
         breach, sure = judge(held)
 
@@ -131,6 +140,7 @@ def _step(memory: Memory, readings: Readings, at: slice, clock: Ints, settling: 
         clear_since=np.where(stays, clear_since, NEVER),
         blind_since=blind_since,
         empty_since=np.where(absent, NEVER, empty_since),
+        resolved_at=np.where(held & tainted & (state != FIRING), resolved_at, NEVER),
         frozen_at=np.where(held, memory.frozen_at, np.where(freeze, now, NEVER)),
         baseline=np.where(held, memory.baseline, baseline),
         baseline_at_worst=np.where(held, memory.baseline_at_worst, worst),

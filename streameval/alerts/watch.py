@@ -204,7 +204,7 @@ class Watch:
         """
         if self._saved is None:
             memory, rows = self._memory, []
-            numbers = np.flatnonzero((memory.state != OK) | (memory.empty_since != NEVER))
+            numbers = np.flatnonzero((memory.state != OK) | (np.min(memory.clocks, 0) != NEVER))
             fields = zip(*(part[numbers].tolist() for part in memory), strict=True)
             for number, remembered in zip(numbers.tolist(), fields, strict=True):
                 alert, shown = self._shown.get(self._cells[number]), None

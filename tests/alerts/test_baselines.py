@@ -34,6 +34,16 @@ def test_a_lasting_fall_never_becomes_the_baseline(rule):
     assert hours(line, 1, GOOD).alert.state == "ok"
 
 
+def test_a_moment_of_recovery_does_not_make_the_fall_the_baseline():
+    line = hours(Timeline(config_of({"drop": 0.05, "baseline": "2h"})), 4, GOOD)
+    assert hours(hours(line, 5, BAD), 1, GOOD).restart().alert.state == "ok"
+    assert hours(line, 1, BAD).alert.state == "firing"
+
+    nearly = outcomes(tp=820, fn=180)
+    assert hours(line, 3, nearly).alert.threshold == pytest.approx(0.8)
+    assert hours(line, 2, nearly).alert.threshold == pytest.approx(0.77)
+
+
 def test_the_threshold_is_in_the_metrics_own_units():
     line = hours(Timeline(config_of({"drop": 0.05})), 3, GOOD)
     assert line.alert.threshold == pytest.approx(0.8)
