@@ -35,7 +35,7 @@ def run(options: Namespace) -> None:
     if options.data_dir:
         from streameval.store import preview
 
-        _section("Stored data", preview(options.data_dir, setup))
+        _section("Stored data", preview(options.data_dir, config, setup.references))
     if options.sample:
         _show_sample(options.sample, config)
     if options.notify:

@@ -21,8 +21,7 @@ from streameval.trends import Trends
 from streameval.windows import ModelWindows, Span
 from streameval.windows.partial import merge_into
 
-UNBINNED = 1 << 18
-UNBINNED_IN_REPLAY = 1 << 21
+UNBINNED = 1 << 21
 """How many scores may wait to be binned. In a replay, most leave the short windows meanwhile."""
 
 
@@ -103,9 +102,8 @@ class Engine:
 
         self._deliver(self._join.ingest(predictions, labels, self.now))
         self._mature(read_up_to)
-        unbinned = UNBINNED_IN_REPLAY if self._replay else UNBINNED
         for name in predictions:
-            self.models[name].flush(leave=unbinned // len(self.models))
+            self.models[name].flush(leave=UNBINNED // len(self.models))
 
         rejects = screen.rejects()
         self._counters.count(batch, rejects)

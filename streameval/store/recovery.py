@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from streameval.config import Config
-from streameval.engine import Engine
-from streameval.startup import Setup
+from streameval.engine import Engine, References
 from streameval.store.database import FILE_NAME
 from streameval.store.reading import Checkpoint, Reader, read
 
@@ -24,11 +23,11 @@ def recover(
     return engine
 
 
-def preview(data_dir: Path, setup: Setup) -> list[str]:
+def preview(data_dir: Path, config: Config, references: References) -> list[str]:
     """What a config would keep of the data in `data_dir`, and what it would start afresh."""
     path = data_dir / FILE_NAME
     if path.exists():
         with read(path) as reader:
             if checkpoint := reader.checkpoint():
-                return recover(reader, checkpoint).reconfigure(setup.config, setup.references)
+                return recover(reader, checkpoint).reconfigure(config, references)
     return [f"{data_dir} holds no data yet, so everything starts afresh."]

@@ -9,8 +9,8 @@ from collections import deque
 from streameval.config import Model
 from streameval.windows.rows import Rows, concatenate
 
-RUN = 1 << 17
-"""Scores in a run. Longer ones fall out of the processor's cache."""
+RUN = 1 << 18
+"""Scores in a run. Shorter ones make more bins to merge; longer ones fall out of the cache."""
 
 
 class Backlog:

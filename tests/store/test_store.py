@@ -186,11 +186,11 @@ def test_a_newer_or_damaged_store_is_refused_and_untouched(filled, damage, messa
 
 def test_a_running_store_can_be_previewed_and_backed_up_but_not_shared(tmp_path):
     changed = load_setup(CONFIG | {"defaults": {"score_type": "logit"}})
-    assert "no data yet" in preview(tmp_path / "data", changed)[0]
+    assert "no data yet" in preview(tmp_path / "data", changed.config, {})[0]
     store, engine = begin(tmp_path / "data")
     with closing(store):
         count(store, engine, [{"score": 0.9, "label": 1}], START)
-        assert "'default' starts afresh" in preview(tmp_path / "data", changed)[0]
+        assert "'default' starts afresh" in preview(tmp_path / "data", changed.config, {})[0]
         with pytest.raises(StoreError, match="another streameval"):
             Store(tmp_path / "data")
         run_sql(f"VACUUM INTO '{tmp_path}/state.db'")(store.path)
