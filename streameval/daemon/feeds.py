@@ -12,7 +12,7 @@ from streameval.daemon.parcel import Decoders, Parcel
 from streameval.daemon.rejects import Rejects
 from streameval.daemon.room import Room
 from streameval.daemon.worker import Worker
-from streameval.sources import Chunk, Feed, Status, check_source, open_feed
+from streameval.sources import Chunk, Feed, Status, check_source, open_feed, shelves
 from streameval.times import SECOND
 
 RETRY_SECONDS = 1.0
@@ -104,6 +104,7 @@ class _Runner:
         config = decoders.config
         # A feed keeps its decoder, which goes by these to find where records begin and end.
         self._settings = source, config.fields, config.defaults, config.models, config.limits
+        self._shelf = name
         self._feed: Feed | None = None
         self._thread: threading.Thread | None = None
 
@@ -135,7 +136,8 @@ class _Runner:
         while not self.stopping.is_set():
             if ledger.failure is None:
                 try:
-                    positions = dict(ledger.store.positions.get(self._name, {}))
+                    self._shelf = shelves(self._decoder.config, ledger.store.positions)[self._name]
+                    positions = dict(ledger.store.positions.get(self._shelf, {}))
                     self._feed = open_feed(self._name, self._source, self._decoder, positions)
                     with closing(self._feed) as feed:
                         self._read(feed)
@@ -175,7 +177,7 @@ class _Runner:
             chunk.headers,
             chunk.first_line,
             origin=chunk.origin_of or chunk.origin,
-            positions=chunk.positions,
+            positions={(self._shelf, key): at for key, at in chunk.positions.items()},
         )
         parcel.decode(self._worker.ledger.decoders)
         return parcel

@@ -252,7 +252,7 @@ class Ledger:
 def _include(commit: Commit, parcel: Parcel, answers: Sequence[Answer]) -> None:
     if parcel.packed:
         commit.batches.append(parcel.packed)
-    commit.positions |= {(parcel.source, key): at for key, at in parcel.positions.items()}
+    commit.positions |= parcel.positions
     commit.answers |= {key: answer for key, answer in zip(parcel.keys, answers, strict=True) if key}
 
 

@@ -44,7 +44,7 @@ class Parcel:
     keys: Sequence[bytes | None] = (None,)
     """Each request's idempotency key."""
     origin: Origin = None
-    positions: Mapping[str, str | None] = field(default_factory=dict)
+    positions: Mapping[tuple[str, str], str | None] = field(default_factory=dict)
     outcome: Future[list[Answer]] = field(default_factory=Future)
     """An answer for each request, once the parcel is on disk."""
 

@@ -111,3 +111,17 @@ def test_a_backlog_lands_at_its_own_times_while_other_sources_are_in_trouble(tmp
         cluster.stop()
         append(tmp_path / "backlog.jsonl", json_lines(backlog))
         wait_until(lambda: accepted(daemon) == 7)
+
+
+def test_adding_a_source_in_front_of_another_counts_nothing_again(tmp_path):
+    old, new = ({"type": "file", "path": f"{name}.jsonl"} for name in ("old", "new"))
+    for source in (old, new):
+        append(tmp_path / source["path"], json_lines([{"score": 0.9, "label": 1}]))
+    with Daemon(tmp_path, {"sources": [old]}) as daemon:
+        wait_until(lambda: accepted(daemon) == 1)
+        assert daemon.reload({"sources": [new, old]}).status == 200
+        wait_until(lambda: accepted(daemon) >= 2)
+        daemon.restart()
+        append(tmp_path / old["path"], json_lines([{"score": 0.1, "label": 1}]))
+        wait_until(lambda: daemon.result()["metrics"]["false_negatives"])
+        assert accepted(daemon) == 3
