@@ -85,8 +85,10 @@ class WindowViews:
             )
         values = {name: short(table[number, column]) for name, table in self._ranked.items()}
         values["best_threshold"] = plain(self._ranked["best_threshold"][number, column])
-        curves = shortened(curves)
-        return curves | {"time": self.time // MILLISECOND, "values": values}
+        return {key: shortened(curve) for key, curve in curves.items()} | {
+            "time": self.time // MILLISECOND,
+            "values": values,
+        }
 
     def segments(self, column: int) -> Json:
         """For each metric, the segments in order of the best value that their evidence allows."""
