@@ -10,6 +10,7 @@ from streameval.times import MINUTE, format_duration, format_time
 
 AHEAD = 5 * MINUTE
 """How far ahead of ours a producer's clock may be."""
+_NO_REJECTS = REJECTS.to_frame()
 _time = pl.col("time")
 _spelled = _time.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%SZ").fill_null("out of range")
 
@@ -21,7 +22,7 @@ class Screen:
         self._rejects: list[pl.DataFrame] = []
 
     def rejects(self) -> pl.DataFrame:
-        return pl.concat(self._rejects).sort("line") if self._rejects else REJECTS.to_frame()
+        return pl.concat(self._rejects).sort("line") if self._rejects else _NO_REJECTS
 
     def not_future(self, frame: pl.DataFrame, now: int) -> pl.DataFrame:
         """What is only a little ahead counts as now."""

@@ -6,9 +6,19 @@ the error in AUC has a proven bound. No range of scores is assumed, and histogra
 order.
 """
 
-from streameval.histogram.binning import bin_sorted, merge
+from streameval.histogram.binning import bin_sorted, merge, tie_openings
 from streameval.histogram.bins import Bins
 from streameval.histogram.ragged import Bools, Floats, Ints, Ragged
 from streameval.histogram.sorting import sort_by_row
 
-__all__ = ["Bins", "Bools", "Floats", "Ints", "Ragged", "bin_sorted", "merge", "sort_by_row"]
+__all__ = [
+    "Bins",
+    "Bools",
+    "Floats",
+    "Ints",
+    "Ragged",
+    "bin_sorted",
+    "merge",
+    "sort_by_row",
+    "tie_openings",
+]

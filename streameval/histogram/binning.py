@@ -35,9 +35,7 @@ def merge(parts: Sequence[Bins], limits: Ints, slack: int = 1) -> Bins:
 def bin_sorted(entries: Bins, limits: Ints, slack: int = 1) -> Bins:
     """Pool tied entries, and bring each row with over `slack` times its limit within that limit."""
     rows = entries.rows
-    opens = np.ones(rows.entries + 1, np.bool_)
-    np.not_equal(entries.mean[1:], entries.mean[:-1], out=opens[1:-1])
-    opens[rows.offsets] = True
+    opens = tie_openings(rows, entries.mean)
     tie_edges = None if opens.all() else np.flatnonzero(opens)
     ties = rows if tie_edges is None else Ragged(tie_edges.searchsorted(rows.offsets))
     over = ties.sizes > limits * slack
@@ -45,6 +43,14 @@ def bin_sorted(entries: Bins, limits: Ints, slack: int = 1) -> Bins:
         edges = np.flatnonzero(_rank_edges(entries, ties, tie_edges, np.where(over, limits, 0)))
         return _pool(entries, edges if tie_edges is None else tie_edges[edges])
     return entries if tie_edges is None else _pool(entries, tie_edges)
+
+
+def tie_openings(rows: Ragged, scores: Floats) -> Bools:
+    """Which of these sorted entries begin a block of equal scores; the end counts as one."""
+    opens = np.ones(rows.entries + 1, np.bool_)
+    np.not_equal(scores[1:], scores[:-1], out=opens[1:-1])
+    opens[rows.offsets] = True
+    return opens
 
 
 def _rank_edges(entries: Bins, ties: Ragged, tie_edges: Ints | None, limits: Ints) -> Bools:

@@ -22,7 +22,8 @@ class Curve:
         self.negative = self.falling(bins.negative)
 
     def falling(self, rising: Floats) -> Floats:
-        return rising[self._falling]
+        falling: Floats = rising[self._falling]
+        return falling
 
     @cached_property
     def tp(self) -> Floats:

@@ -1,5 +1,8 @@
 """Any metric of a summary, by name."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
 from streameval.histogram import Floats
@@ -12,14 +15,23 @@ from streameval.metrics.summary import Summary
 class Measures:
     """Arrays run by series, then by scored class where that is asked for, then by decile."""
 
-    def __init__(self, summary: Summary) -> None:
-        self.summary = summary
+    def __init__(self, summary: Summary, whole: Callable[[], Summary] | None = None) -> None:
+        self.summary, self._whole = summary, whole
+        self._values: dict[str, Floats] = {}
         self._by_class: dict[str, Floats] = {}
+
+    @cached_property
+    def whole(self) -> "Measures":
+        """For a reader of series 0 alone, the whole model: it need not pay for the segments."""
+        return Measures(self._whole()) if self._whole and len(self.summary.tally) > 1 else self
 
     def value(self, name: str) -> Floats:
         """The model's own value: the mean over its classes, unless the metric has a true one."""
-        overall = CATALOGUE[name].overall
-        return overall(self.summary) if overall else mean_of_defined(self.by_class(name))
+        if name not in self._values:
+            overall = CATALOGUE[name].overall
+            values = overall(self.summary) if overall else mean_of_defined(self.by_class(name))
+            self._values[name] = values
+        return self._values[name]
 
     def by_class(self, name: str) -> Floats:
         if name not in self._by_class:

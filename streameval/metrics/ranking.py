@@ -1,8 +1,10 @@
 """How well scores put positives above negatives. Tied scores are one block."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from streameval.histogram import Bins, Floats, bin_sorted, sort_by_row
+from streameval.histogram import Bins, Floats, Ragged, sort_by_row, tie_openings
 from streameval.metrics.arithmetic import ratio
 from streameval.metrics.curve import Curve
 from streameval.metrics.intervals import Interval, wilson
@@ -23,20 +25,26 @@ def roc_auc_error_bound(curve: Curve) -> Floats:
     estimate = roc_auc(curve)
     bound = np.where(np.isnan(estimate), np.nan, 0.0)
     inexact = np.flatnonzero(curve.bins.inexact_rows())
-    bins = curve.bins.take(inexact)
-    least, most = _auc_if(bins, bins.low, bins.high), _auc_if(bins, bins.high, bins.low)
-    bound[inexact] = np.maximum(estimate[inexact] - least, most - estimate[inexact]).clip(0)
+    if len(inexact):
+        pairs = (curve.positives * curve.negatives)[inexact]
+        least, most = (ratio(wins, pairs) for wins in _extreme_wins(curve.bins.take(inexact)))
+        bound[inexact] = np.maximum(estimate[inexact] - least, most - estimate[inexact]).clip(0)
     return bound
 
 
-def _auc_if(bins: Bins, positive_scores: Floats, negative_scores: Floats) -> Floats:
+def _extreme_wins(bins: Bins) -> Iterator[Floats]:
+    """By row, the weight of the pairs that positives win: at least, and at most."""
     rows = np.tile(bins.rows.row_of_entries(), 2)
-    scores = np.concatenate([positive_scores, negative_scores])
-    layout, order, scores = sort_by_row(rows, len(bins.rows), scores)
-    weight = np.concatenate([bins.positive, bins.negative]).take(order)
-    positive = weight * (order < bins.rows.entries)
-    points = Bins.of_points(layout, scores, positive, weight - positive).where(weight > 0)
-    return roc_auc(Curve(bin_sorted(points, layout.sizes)))
+    ends, order, scores = sort_by_row(rows, len(bins.rows), np.concatenate([bins.low, bins.high]))
+    ties = Ragged(np.flatnonzero(tie_openings(ends, scores)))
+    first, last = ties.spread(ties.offsets[:-1]), ties.spread(ties.offsets[1:] - 1)
+    positive, negative = (w.take(order, mode="wrap") for w in (bins.positive, bins.negative))
+    is_low = order < bins.rows.entries
+    for has_positives in (is_low, ~is_low):
+        negatives = negative * ~has_positives
+        up_to = ends.running(negatives)
+        beaten = ((up_to - negatives)[first] + up_to[last]) / 2
+        yield ends.sum(positive * has_positives * beaten)
 
 
 def roc_auc_interval(

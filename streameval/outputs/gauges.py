@@ -70,7 +70,8 @@ def gauge_samples(results: Sequence[WindowResult], *, from_scores: bool) -> Iter
 
 
 def _blocks(result: WindowResult, metrics: list[Metric], from_scores: bool) -> Iterator[_Block]:
-    measures, classes = result.measures, result.settings.classes
+    measures = result.measures.whole if from_scores else result.measures
+    classes = result.settings.classes
     values = {metric.name: measures.value(metric.name) for metric in metrics}
     deciles = [f',decile="{number}"' for number in range(1, 11)]
     of_class = _each("class", classes)
@@ -87,7 +88,9 @@ def _blocks(result: WindowResult, metrics: list[Metric], from_scores: bool) -> I
     if segments := list(result.shown)[1:]:
         chosen = [metric for metric in metrics if metric.for_segments]
         labels = [_segment_labels(result.shown[number]) for number in segments]
-        by_segment = np.array([values[metric.name] for metric in chosen])[:, segments]
+        by_segment = np.array([result.measures.value(metric.name) for metric in chosen])[
+            :, segments
+        ]
         yield _Block(_families("slice_", chosen), labels, by_segment)
 
     if from_scores:

@@ -28,7 +28,7 @@ def report_table(report: Report) -> str:
 
 def _model(results: Sequence[WindowResult]) -> Iterator[str]:
     whole = next(result for result in results if result.window == ALL)
-    measures = whole.measures
+    measures = whole.measures.whole
     events, predictions = (measures.value(name)[0] for name in ("events", "predictions"))
     title = f"Model {printable(whole.model)}: {events:,.0f} labelled events"
     title += f" of {predictions:,.0f} predictions" if predictions != events else ""
@@ -48,7 +48,7 @@ def _model(results: Sequence[WindowResult]) -> Iterator[str]:
     elif measures.summary.curve.rows.sizes[0]:
         yield _deciles(measures)
     if len(results) > 1:
-        rows = [(result.window.name, result.measures, 0) for result in results]
+        rows = [(result.window.name, result.measures.whole, 0) for result in results]
         yield _headlines("By window, as of the last event", "window", rows)
     for fields in whole.settings.slices:
         yield _segments(whole, fields)

@@ -23,9 +23,8 @@ class Cells:
         self._rings, self._oldest = rings, np.array(oldest)[:, None]
         common = math.gcd(*(ring.span.length for ring in rings))
         ticks = time * STEPS // common if common else time * 0
-        changes = np.diff(ticks)
-        if in_order := changes.min(initial=0) >= 0:
-            starts = np.append(0, np.flatnonzero(changes) + 1)
+        starts = np.append(0, np.flatnonzero(ticks[1:] != ticks[:-1]) + 1)
+        if in_order := (np.diff(ticks[starts]) > 0).all():
             moments = time[starts]
         else:
             distinct, tick = np.unique(ticks, return_inverse=True)

@@ -5,6 +5,8 @@ lies in its row `s % 60`.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -81,7 +83,12 @@ class _SlotStack(Stack):
 
     def __init__(self, model: Model, series: int, slots: Step) -> None:
         tally = slots.tally.reshape(-1, STEPS, slots.tally.shape[1]).sum(1)
+        self._slots = slots
         super().__init__(model, series, (Step(tally, slots.judged, slots.served),))
+
+    @cached_property
+    def whole(self) -> Stack:
+        return _SlotStack(self.model, 1, replace(self._slots, tally=self._slots.tally[:STEPS]))
 
     def _merge(self, parts: Sequence[Bins], share: int) -> Bins:
         scored = len(self.model.scored_classes)

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -214,7 +215,10 @@ class ModelWindows:
         judged, served = self._stack(self.span(window), self.now), self._stack(plain, self.now)
         parts = judged, served, self._reference_stack(plain, self.now)
         if window not in self._measures or self._measures[window][0] != parts:
-            self._measures[window] = parts, Measures(_summary(*parts))
+            self._measures[window] = (
+                parts,
+                Measures(_summary(*parts), partial(_whole_summary, *parts)),
+            )
         return self._measures[window][1]
 
     def summary(self, span: Span, at: int) -> Summary:
@@ -319,3 +323,7 @@ def _summary(judged: Stack, served: Stack, reference: Stack | None) -> Summary:
     tally = judged.tally if served is judged else judged.tally.with_predictions_of(served.tally)
     of_reference = Reference(reference.tally, reference.judged) if reference else None
     return Summary(tally, judged.judged, served.served, of_reference)
+
+
+def _whole_summary(judged: Stack, served: Stack, reference: Stack | None) -> Summary:
+    return _summary(judged.whole, served.whole, reference and reference.whole)

@@ -14,6 +14,8 @@ from streameval.windows.summarise import SERVED_SHARE
 
 FINE = 4
 """Until a step closes it has up to this many times the bins, so only closing costs accuracy."""
+ACCURATE = 1024
+"""From this many bins on, the accuracy table of docs/metrics.md must hold."""
 MOST_PARTS = 64
 PATIENCE = 5
 """A step's parts are merged once the newcomers have this many times the entries of the first."""
@@ -28,8 +30,8 @@ def bin_limits(model: Model, series: int) -> Ints:
 
 
 def fine_limits(limits: Ints) -> Ints:
-    """The limits of an open step. Small histograms are many, and promise less accuracy."""
-    return limits * np.where(limits >= 1024, FINE, FINE // 2)
+    """The limits of an open step. Small histograms are many, so they get less to spare."""
+    return limits * np.where(limits >= ACCURATE, FINE, FINE // 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +77,10 @@ class Step:
         return step
 
     def close(self, limits: Ints) -> "Step":
-        """Only once: each pass widens the bins, so what comes later still is kept fine."""
-        return self.compacted(limits) if self.closed else replace(self.merged(limits), closed=True)
+        """Each pass widens the bins, so a step that late events reopened keeps its large rows fine."""
+        if self.closed:
+            limits = np.where(limits >= ACCURATE, limits * FINE, limits)
+        return replace(self.merged(limits), closed=True)
 
     def compacted(self, limits: Ints) -> "Step":
         """With one histogram of each kind, still fine."""
@@ -88,6 +92,12 @@ class Step:
         judged = merge(self.judged, limits, slack)
         served = merge(self.served, limits // SERVED_SHARE, slack)
         return Step(self.tally, (judged,), (served,), self.closed)
+
+    def whole(self, scored: int) -> "Step":
+        judged, served = (
+            tuple(p.between(0, scored) for p in k) for k in (self.judged, self.served)
+        )
+        return Step(self.tally[:1], judged, served)
 
     def rearranged(self, series: Ints, model: Model) -> "Step":
         """The step whose series `i` is this one's `series[i]`, or empty for -1."""
@@ -124,6 +134,14 @@ class Stack:
         below = self.base.tally if self.base else Tally.zeros(self.model, 0)
         tallies = [below.numbers, *(step.tally for step in self.steps)]
         return Tally(self.model, add_tallies(tallies, self.series))
+
+    @cached_property
+    def whole(self) -> "Stack":
+        """The same for the whole model alone, whose histograms merge without the segments'."""
+        if self.series == 1:
+            return self
+        steps = tuple(step.whole(len(self.model.scored_classes)) for step in self.steps)
+        return Stack(self.model, 1, steps, self.base and self.base.whole)
 
     def judged(self) -> Bins:
         return self._judged

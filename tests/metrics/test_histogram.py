@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from streameval.histogram import Bins, bin_sorted, merge, sort_by_row
+from streameval.metrics.curve import Curve
+from streameval.metrics.ranking import roc_auc, roc_auc_error_bound
 
 HARD_SCORES = {
     "neighbouring floats": lambda rng, n: np.where(
@@ -57,3 +60,21 @@ def test_a_very_heavy_row_does_not_coarsen_the_next():
     rows = np.arange(2).repeat(5000)
     bins = binned(rows, scores, label, np.where(rows, 1, 1e90), np.array([128, 128]))
     assert bins.rows.sizes[1] > 64
+
+
+def test_the_bound_is_the_auc_with_the_classes_at_opposite_ends_of_their_bins():
+    rng = np.random.default_rng(0)
+    rows, label = rng.integers(3, size=6000), rng.random(6000) < 0.3
+    scores, limits = (rng.normal(size=6000) + label).round(2), np.full(3, 32)
+    halves = np.split(np.arange(6000), 2)
+    bins = merge(
+        [binned(rows[h], scores[h], label[h], np.ones(3000), limits) for h in halves], limits * 9
+    )
+    for row, (auc, bound) in enumerate(
+        zip(roc_auc(Curve(bins)), roc_auc_error_bound(Curve(bins)), strict=True)
+    ):
+        own = bins.between(row, row + 1)
+        truth, weight = np.repeat([1, 0], len(own.mean)), np.append(own.positive, own.negative)
+        ends = np.append(own.low, own.high), np.append(own.high, own.low)
+        extremes = [roc_auc_score(truth, each, sample_weight=weight) for each in ends]
+        assert bound == pytest.approx(np.abs(extremes - auc).max())

@@ -26,6 +26,8 @@ def assert_matches(windows, events):
     )
     for window in windows.windows:
         measures = windows.measures(window)
+        alone, among = (each.value("roc_auc")[0] for each in (measures.whole, measures))
+        assert alone == pytest.approx(among, nan_ok=True)
         for number, series in enumerate(windows.segments.names):
             own = np.flatnonzero((part == series.segment) | (number == 0))
             own = own[held(window, windows.now, time[own], label[own] >= 0)]
