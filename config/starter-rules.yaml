@@ -45,6 +45,9 @@ alerts:
     keep_firing_for: 2h
     no_data: ignore
 
+  # At tens of thousands of positives an hour, a short window tells of a collapse sooner:
+  # - {name: RecallCollapsed, metric: recall, window: 5m, drop: 0.1, keep_firing_for: 5m}
+  #
   # With `slices: [country]` on a model, this finds a fall that is too small to show in the whole:
   # - {name: SegmentRecallFell, metric: recall, window: 1h, slice: country, drop: 0.1}
   #

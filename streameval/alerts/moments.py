@@ -45,12 +45,14 @@ def step_ends(plan: Plan, windows: ModelWindows, memory: Memory, after: int, unt
 
 
 def _turns(plan: Plan, span: Span, windows: ModelWindows) -> list[Ints]:
-    """When an occupied step enters a span, becomes its oldest, and leaves it."""
+    """When an occupied step enters a span, is a day old, becomes its oldest, and leaves it."""
     steps = windows.step_numbers(span)
-    if plan.metric.is_count:  # The first steps count even when empty, as time spent collecting.
+    if plan.metric.is_count or plan.steps_in_a_day:
+        # The first steps count even when empty, as time spent collecting.
         began = np.unique(span.step(windows.since(span)))
         steps = np.append(steps, began[:, None] + np.arange(span.steps + 1))
-    return [span.enters(steps + later) for later in (0, span.steps - 1, span.steps)]
+    ages = {0, max(plan.steps_in_a_day - 1, 0), span.steps - 1, span.steps}
+    return [span.enters(steps + age) for age in ages]
 
 
 def cuts(plan: Plan, windows: ModelWindows | None, rows: pl.DataFrame | None, counted: int) -> Ints:

@@ -7,8 +7,8 @@ from functools import cached_property
 from streameval.alerts.alert import Alert
 from streameval.config import Model, Rule
 from streameval.metrics import CATALOGUE, Metric
-from streameval.times import HOUR, format_duration
-from streameval.windows import Series, Span
+from streameval.times import DAY, HOUR, format_duration
+from streameval.windows import STEPS, Series, Span
 
 EVERY_CLASS = "*"
 
@@ -108,6 +108,21 @@ class Plan:
         """How long a segment's window may be empty before the segment counts as gone."""
         longest = max(window.length for window in self.model.windows)
         return max(longest, self.patience) + self.rule.for_
+
+    @cached_property
+    def steps_in_a_day(self) -> int:
+        """Of the baseline, if it must span a day; else 0.
+
+        A window of whole days cancels a daily cycle, and the first hours of history would not.
+        """
+        span = self.baseline_span
+        if (
+            span
+            and self.rule.baseline.kind == "before"
+            and min(self.span.length, span.length) >= DAY
+        ):
+            return -(-DAY * STEPS // span.length)
+        return 0
 
     @cached_property
     def aftermath(self) -> int:

@@ -108,11 +108,20 @@ class Readings:
             return np.zeros(self.value.shape)
         value = plan.sign * self.baseline_sample.value
         if not plan.metric.is_count:
-            return value
+            return np.where(self._spans_a_day(), value, np.nan) if plan.steps_in_a_day else value
         span, (firsts, lasts) = plan.spans[1], self._collected_steps
         covered = span.start(lasts + 1) - span.start(firsts)
         needed = min(span.steps, -(-plan.span.length * STEPS // span.length))
         return value / np.where(lasts - firsts + 1 >= needed, covered, np.nan)[:, None]
+
+    def _spans_a_day(self) -> Bools:
+        """Whether history goes back a day from the baseline's end, as collected or as sent late."""
+        span, (collected, lasts) = self.plan.spans[1], self._collected_steps
+        a_day_back = lasts + 1 - self.plan.steps_in_a_day
+        old = self.sampler.between(
+            self.windows, span, span.first(self.times), a_day_back, self.series
+        )
+        return (collected <= a_day_back)[:, None] | old.occupied
 
     @cached_property
     def baseline_at_worst(self) -> Floats:

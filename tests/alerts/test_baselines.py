@@ -81,6 +81,14 @@ def test_the_same_hour_yesterday_absorbs_a_daily_cycle():
     assert fired == {"24h": 2, "24h ago": 0}
 
 
+def test_whole_days_are_not_held_against_the_first_hours_of_history():
+    rule = {"drop": 0.05, "window": "24h", "baseline": "7d"}
+    line = Timeline(config_of(rule, windows=["24h"]))
+    for _ in range(3):
+        line.run(8 * 60, GOOD, every=60).run(16 * 60, BAD, every=60)
+    assert [state for _, state in line.log] == ["uncertain", "ok"]
+
+
 @pytest.mark.parametrize("condition", ["drop", "rise"])
 def test_a_count_is_scaled_to_the_window_even_while_the_baseline_fills(condition):
     config = config_of({"metric": "predictions", condition: 30, "baseline": "4h"})

@@ -70,7 +70,7 @@ def test_check_tells_the_window_that_each_rule_really_watches():
 
 def test_the_starter_rules_are_quiet_on_a_steady_model_and_catch_a_fall():
     line = Timeline(ROOT / "config" / "starter-rules.yaml")
-    line.run(30 * 60, outcomes(tp=170, fn=30, fp=20, tn=780), every=30)
+    line.run(56 * 60, outcomes(tp=170, fn=30, fp=20, tn=780), every=30)
     assert {alert.state for alert in line.alerts} == {"ok"}
     assert not any(alert.is_sent for alert in line.changes)
     line.run(60, outcomes(tp=100, fn=100, fp=20, tn=780), every=30)
