@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from streameval.daemon.advice import Advice
 from streameval.daemon.clock import JUMP, Clock, undoes
 from streameval.daemon.health import Health
 from streameval.daemon.parcel import Decoders, Parcel
@@ -39,6 +40,7 @@ class Ledger:
         self._clock = clock
         self._health = health
         self._rejects = rejects
+        self._advice = Advice()
         self._throttle = Throttle()
         self._diverged = False
         self._alerts_unsaved = False
@@ -94,6 +96,7 @@ class Ledger:
                 self.store.commit(commit)  # 2
         self.revision += 1
         for parcel, rejects in zip(parcels, rejected, strict=True):
+            self._advice.consider(parcel.batch)
             if rejects.height:
                 self._rejects.add(now, parcel.batch, parcel.origin, rejects)
         return answers
@@ -112,7 +115,7 @@ class Ledger:
         with self._or_rebuild():
             changes = self.engine.reconfigure(setup.config, setup.references)
             self.checkpoint()
-        self._setup, self.decoders = setup, decoders
+        self._setup, self.decoders, self._advice = setup, decoders, Advice()
         self.revision += 1
         return changes
 
