@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from streameval.alerts import Alert
-from streameval.daemon.budget import RANKING_SHARE, Budget
+from streameval.daemon.budget import ALERTS_SHARE, Budget
 from streameval.engine import Engine
 
 IDLE_SHARE = 0.005
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 class Alerting:
     def __init__(self) -> None:
-        self._busy = Budget(RANKING_SHARE)
+        self._busy = Budget(ALERTS_SHARE)
         self._idle = Budget(IDLE_SHARE)
         self._ranked: object = None
 

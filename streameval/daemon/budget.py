@@ -4,7 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-RANKING_SHARE = 0.2
+# Together a fifth of the time, which leaves the rest to ingest.
+RANKING_SHARE = 0.1
+ALERTS_SHARE = 0.08
+TRENDS_SHARE = 0.02
+
 _SAVED_UP_SECONDS = 2.0
 
 

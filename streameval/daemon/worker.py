@@ -49,11 +49,12 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._throttle = Throttle()
         self._running = True
+        self._ticked = 0.0
 
     def start(self) -> None:
         """Recover the ledger, which can take a while, and begin."""
         self.ledger.open()
-        self.snapshot()
+        self._ticked = self.snapshot().taken
         self._thread.start()
 
     def stop(self) -> None:
@@ -134,7 +135,11 @@ class Worker:
         version = self.ledger.revision, self.latest.version
         changed = self._alerting.evaluate(self.ledger.engine, version)
         self.ledger.save(self.notes, alerts_changed=changed)
-        self._on_tick(self.snapshot().report)
+        # A snapshot bins all that waits, so one that a scrape took since the last tick will do.
+        if changed or self.latest.taken <= self._ticked:
+            self.snapshot()
+        self._ticked = self.latest.taken
+        self._on_tick(self.latest.report)
         self._recording.tick(self.ledger.engine)
 
     def noted(self, error: BaseException) -> Exception:
