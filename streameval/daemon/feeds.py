@@ -1,7 +1,9 @@
 """Running the file and Kafka sources, each in a thread of its own."""
 
 import threading
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from prometheus_client.core import GaugeMetricFamily
@@ -17,6 +19,8 @@ from streameval.times import SECOND
 
 RETRY_SECONDS = 1.0
 PAUSE_SECONDS = 0.02
+CHUNKS_AHEAD = 4
+"""The worker bins and checkpoints in bursts, which reading and decoding should not wait for."""
 
 
 class Feeds(Collector):
@@ -150,24 +154,25 @@ class _Runner:
             self.stopping.wait(RETRY_SECONDS)
 
     def _read(self, feed: Feed) -> None:
-        """Poll and decode one chunk while the worker stores the one before."""
-        storing: tuple[Chunk, Parcel] | None = None
-        while storing or not self.stopping.is_set():
-            try:
+        """Poll, while one thread decodes the chunks before and another has them stored in turn."""
+        under_way: deque[tuple[Chunk, Future[bool]]] = deque()
+        with ThreadPoolExecutor(1, "decode") as decoding, ThreadPoolExecutor(1, "store") as storing:
+            while under_way or not self.stopping.is_set():
                 chunk = None if self.stopping.is_set() else feed.poll(self._now())
                 for problem in feed.take_problems():
                     self._rejects.add_problem(self._now(), self._name, problem)
-                parcel = self._decoded(chunk) if chunk else None
-            finally:
-                if storing:
-                    storing[1].outcome.result()
-                    feed.committed(storing[0])
-            if chunk and parcel:
-                storing = (chunk, parcel) if self._submit(parcel) else None
-            elif storing:
-                storing = None
-            else:
-                self.stopping.wait(feed.idle_seconds)
+                if chunk:
+                    decoded = decoding.submit(self._decoded, chunk)
+                    before = under_way[-1][1] if under_way else None
+                    under_way.append((chunk, storing.submit(self._store, decoded, before)))
+                elif not under_way:
+                    self.stopping.wait(feed.idle_seconds)
+                most = CHUNKS_AHEAD if chunk else 0
+                while under_way and (len(under_way) > most or under_way[0][1].done()):
+                    oldest, stored = under_way.popleft()
+                    if not stored.result():
+                        return
+                    feed.committed(oldest)
 
     def _decoded(self, chunk: Chunk) -> Parcel:
         parcel = Parcel(
@@ -182,12 +187,17 @@ class _Runner:
         parcel.decode(self._worker.ledger.decoders)
         return parcel
 
-    def _submit(self, parcel: Parcel) -> bool:
-        """Wait for room in the queue. False if the feed was stopped first."""
-        size = len(parcel.data)
-        while not self._room.take(size):
+    def _store(self, decoded: Future[Parcel], before: Future[bool] | None) -> bool:
+        """Store a chunk, if the one `before` was. False if the feed stopped with the queue full."""
+        if before and not before.result():
+            return False
+        parcel = decoded.result()
+        while not self._room.take(len(parcel.data)):
             if self.stopping.wait(PAUSE_SECONDS):
                 return False
-        parcel.outcome.add_done_callback(lambda _: self._room.release(size))
-        self._worker.submit(parcel)
+        try:
+            self._worker.submit(parcel)
+            parcel.outcome.result()
+        finally:
+            self._room.release(len(parcel.data))
         return True
