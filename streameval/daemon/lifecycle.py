@@ -11,8 +11,8 @@ from pathlib import Path
 from prometheus_client import disable_created_metrics
 
 from streameval import __version__, logs
+from streameval.allocator import keep_freed_memory
 from streameval.daemon.access import Access, tls_context
-from streameval.daemon.allocator import keep_freed_memory
 from streameval.daemon.clock import Clock
 from streameval.daemon.feeds import Feeds
 from streameval.daemon.health import Health
