@@ -1,18 +1,23 @@
 """`streameval replay`."""
 
 import json
+import os
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from streameval.allocator import keep_freed_memory
 from streameval.config import Config, load_config
 from streameval.config.amend import overridden
+from streameval.engine import Report
 from streameval.logs import printable
+from streameval.metrics import CATALOGUE
 from streameval.outputs.json_report import report_json
 from streameval.outputs.spreadsheet import report_csv
 from streameval.outputs.table import report_table
@@ -24,6 +29,7 @@ from streameval.startup import prepare
 
 
 def run(options: Namespace) -> None:
+    keep_freed_memory()
     setup = prepare(_with_flags(load_config(options.config), options))
     with ExitStack() as cleanup:
         backfill = None
@@ -34,6 +40,8 @@ def run(options: Namespace) -> None:
             now = time.time_ns() // 1000
             watcher = TrendWatcher(inputs, now) if options.format == "html" else backfill
             outcome = replay(inputs, setup, now, watcher)
+        if options.format in ("json", "csv"):
+            _compute_on_all_cores(outcome.report)
         if backfill:
             backfill.write(sys.stdout.buffer)
         elif options.format == "html":
@@ -46,6 +54,11 @@ def run(options: Namespace) -> None:
     sys.stdout.flush()
     for note in outcome.notes:
         print(printable(note), file=sys.stderr)
+
+
+def _compute_on_all_cores(report: Report) -> None:
+    with ThreadPoolExecutor(os.cpu_count()) as cores:
+        list(cores.map(lambda result: list(map(result.measures.value, CATALOGUE)), report.windows))
 
 
 def _with_flags(config: Config, options: Namespace) -> Config:

@@ -1,11 +1,12 @@
 """Rows of unequal length laid end to end, and the operations that treat all rows at once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from streameval.lazy import lazy
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -45,7 +46,7 @@ class Ragged:
     def sizes(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
-    @cached_property
+    @lazy
     def filled(self) -> Ints:
         return np.flatnonzero(self.sizes)
 

@@ -1,11 +1,11 @@
 """Confusion counts and the rates that follow from them. Binary is the case of two classes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from streameval.histogram import Floats
+from streameval.lazy import lazy
 from streameval.metrics.arithmetic import mean_of_defined, ratio
 from streameval.metrics.intervals import Amount, Interval, proportion
 from streameval.metrics.tally import Tally
@@ -52,7 +52,7 @@ class Confusion:
         weights, squares = (self.cell(name, truth, predicted) for name in ("weights", "squares"))
         return Amount(weights, squares, side.unseen)
 
-    @cached_property
+    @lazy
     def _sides(self) -> list[Amount]:
         weights, squares = (self.split(self.tally[name].sum(2)) for name in ("weights", "squares"))
         return [Amount(w, s, ratio(s, w)) for w, s in zip(weights, squares, strict=True)]
@@ -66,19 +66,19 @@ class Confusion:
     def negatives(self) -> Amount:
         return self._sides[1]
 
-    @cached_property
+    @lazy
     def tp(self) -> Amount:
         return self._amount(truth=True, predicted=True)
 
-    @cached_property
+    @lazy
     def fp(self) -> Amount:
         return self._amount(truth=False, predicted=True)
 
-    @cached_property
+    @lazy
     def fn(self) -> Amount:
         return self._amount(truth=True, predicted=False)
 
-    @cached_property
+    @lazy
     def tn(self) -> Amount:
         return self._amount(truth=False, predicted=False)
 

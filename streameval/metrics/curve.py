@@ -1,10 +1,9 @@
 """A histogram read from its highest score down: what each cut-off would flag."""
 
-from functools import cached_property
-
 import numpy as np
 
 from streameval.histogram import Bins, Floats, Ints, Ragged
+from streameval.lazy import lazy
 from streameval.metrics.arithmetic import ratio
 
 
@@ -25,28 +24,28 @@ class Curve:
         falling: Floats = rising[self._falling]
         return falling
 
-    @cached_property
+    @lazy
     def tp(self) -> Floats:
         """The positive weight in this bin and those above it."""
         return self.rows.running(self.positive)
 
-    @cached_property
+    @lazy
     def fp(self) -> Floats:
         return self.rows.running(self.negative)
 
-    @cached_property
+    @lazy
     def flagged(self) -> Floats:
         return self.tp + self.fp
 
-    @cached_property
+    @lazy
     def tpr(self) -> Floats:
         return np.minimum(ratio(self.tp, self.rows.spread(self.positives)), 1)
 
-    @cached_property
+    @lazy
     def fpr(self) -> Floats:
         return np.minimum(ratio(self.fp, self.rows.spread(self.negatives)), 1)
 
-    @cached_property
+    @lazy
     def precision(self) -> Floats:
         return np.nan_to_num(ratio(self.tp, self.flagged))
 

@@ -1,11 +1,11 @@
 """Any metric of a summary, by name."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from streameval.histogram import Floats
+from streameval.lazy import lazy
 from streameval.metrics.arithmetic import mean_of_defined
 from streameval.metrics.catalogue import CATALOGUE
 from streameval.metrics.intervals import Z_95, Interval
@@ -20,7 +20,7 @@ class Measures:
         self._values: dict[str, Floats] = {}
         self._by_class: dict[str, Floats] = {}
 
-    @cached_property
+    @lazy
     def whole(self) -> "Measures":
         """For a reader of series 0 alone, the whole model: it need not pay for the segments."""
         return Measures(self._whole()) if self._whole and len(self.summary.tally) > 1 else self

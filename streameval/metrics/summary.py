@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from streameval.config import Model
 from streameval.histogram import Bins, Floats
+from streameval.lazy import lazy
 from streameval.metrics import calibration, lift, unlabelled
 from streameval.metrics.confusion import Confusion
 from streameval.metrics.curve import Curve
@@ -56,24 +56,24 @@ class Summary:
     def _nothing(self) -> Bins:
         return Bins.empty(len(self.tally) * len(self.model.scored_classes))
 
-    @cached_property
+    @lazy
     def curve(self) -> Curve:
         return Curve(self.scores())
 
-    @cached_property
+    @lazy
     def deciles(self) -> lift.Deciles:
         return lift.deciles(self.curve)
 
-    @cached_property
+    @lazy
     def reliability(self) -> calibration.Reliability:
         return calibration.reliability(self.curve.bins, self.model)
 
-    @cached_property
+    @lazy
     def served_and_reference(self) -> tuple[Bins, Bins]:
         reference = self.reference.usable() if self.reference else self._nothing()
         return self.served() if reference.rows.entries else self._nothing(), reference
 
-    @cached_property
+    @lazy
     def estimates(self) -> unlabelled.Estimates:
         return unlabelled.estimates(*self.served_and_reference)
 

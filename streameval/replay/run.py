@@ -1,5 +1,6 @@
 """Driving the engine through inputs."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from streameval.replay.intake import SOURCE, Input, Intake
 from streameval.replay.ordering import OutOfOrder, sorted_whole, streamed
 from streameval.replay.pieces import split, time_range
 from streameval.startup import Setup
+from streameval.windows import ModelWindows
 
 
 class Watcher(Protocol):
@@ -71,6 +73,8 @@ def _attempt(
         player = _Player(engine, intake, watcher if times else None)
         for batch in chain([first], batches):
             player.play(batch)
+    with ThreadPoolExecutor(os.cpu_count()) as cores:
+        list(cores.map(ModelWindows.flush, engine.models.values()))
     engine.evaluate_alerts()
     if watcher:
         watcher.look(engine)

@@ -6,12 +6,12 @@ lies in its row `s % 60`.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from streameval.config import Model
 from streameval.histogram import Bins, Bools, Ints, Ragged
+from streameval.lazy import lazy
 from streameval.metrics import Tally
 from streameval.state import Arrays
 from streameval.windows.rows import Rows
@@ -86,7 +86,7 @@ class _SlotStack(Stack):
         self._slots = slots
         super().__init__(model, series, (Step(tally, slots.judged, slots.served),))
 
-    @cached_property
+    @lazy
     def whole(self) -> Stack:
         return _SlotStack(self.model, 1, replace(self._slots, tally=self._slots.tally[:STEPS]))
 

@@ -271,7 +271,7 @@ class ModelWindows:
         start = span.start(span.first(at))
         trusted = {self.span(window) for window in self.model.windows} | set(self._history())
         stacks = [
-            ring.stack_before(len(self.segments), start, span)
+            ring.stack_before(len(self.segments), start)
             for other, ring in self._time_rings.items()
             if other in trusted and other.length > span.length - other.delay + span.delay
         ]

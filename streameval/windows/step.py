@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from streameval.config import Model
 from streameval.histogram import Bins, Floats, Ints, bin_sorted, merge
+from streameval.lazy import lazy
 from streameval.metrics import Tally
 from streameval.state import Arrays
 from streameval.windows.summarise import SERVED_SHARE
@@ -55,7 +55,7 @@ class Step:
         """Call on a step that `compacted` has made."""
         return self._arrays
 
-    @cached_property
+    @lazy
     def _arrays(self) -> Arrays:
         arrays = {"tally": self.tally, "closed": np.array([self.closed], np.int64)}
         if self.judged:
@@ -77,7 +77,7 @@ class Step:
         return step
 
     def close(self, limits: Ints) -> "Step":
-        """Each pass widens the bins, so a step that late events reopened keeps its large rows fine."""
+        """Each pass widens the bins, so a step that was reopened keeps its large rows fine."""
         if self.closed:
             limits = np.where(limits >= ACCURATE, limits * FINE, limits)
         return replace(self.merged(limits), closed=True)
@@ -129,13 +129,13 @@ class Stack:
     ) -> None:
         self.model, self.series, self.steps, self.base = model, series, steps, base
 
-    @cached_property
+    @lazy
     def tally(self) -> Tally:
         below = self.base.tally if self.base else Tally.zeros(self.model, 0)
         tallies = [below.numbers, *(step.tally for step in self.steps)]
         return Tally(self.model, add_tallies(tallies, self.series))
 
-    @cached_property
+    @lazy
     def whole(self) -> "Stack":
         """The same for the whole model alone, whose histograms merge without the segments'."""
         if self.series == 1:
@@ -149,12 +149,12 @@ class Stack:
     def served(self) -> Bins:
         return self._served
 
-    @cached_property
+    @lazy
     def _judged(self) -> Bins:
         parts = [part for step in self.steps for part in step.judged]
         return self._merge([self.base.judged(), *parts] if self.base else parts, 1)
 
-    @cached_property
+    @lazy
     def _served(self) -> Bins:
         parts = [part for step in self.steps for part in step.served]
         return self._merge([self.base.served(), *parts] if self.base else parts, SERVED_SHARE)

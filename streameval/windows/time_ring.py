@@ -80,10 +80,11 @@ class TimeRing:
         base = self._stack("closed", series, closed, None)
         return self._stack("open", series, sorted(set(numbers) - set(closed)), base)
 
-    def stack_before(self, series: int, moment: int, asker: object) -> Stack:
+    def stack_before(self, series: int, moment: int) -> Stack:
         """The steps that ended by `moment`."""
         stop = self.span.step(moment)
-        return self._stack(asker, series, sorted(n for n in self.steps if n < stop), None)
+        numbers = sorted(number for number in self.steps if number < stop)
+        return self._stack(len(numbers), series, numbers, None)
 
     def _stack(self, use: object, series: int, numbers: list[int], base: Stack | None) -> Stack:
         steps = tuple(self.steps[number] for number in numbers)
