@@ -15,14 +15,14 @@ import polars as pl
 from streameval.config import ALL, Model
 from streameval.events import read_classes, read_names
 from streameval.events.batch import field_column
-from streameval.join.hashing import hash_ids, keys_of
+from streameval.join.columns import Bools, Ints, Rows
+from streameval.join.hashing import coded
 from streameval.join.labels import Labels
 from streameval.join.results import Delivery
-from streameval.join.rows import labelled
-from streameval.join.run import ANONYMOUS, GONE, LAPSED, WAITING
-from streameval.join.sample import Ints
+from streameval.join.rows import as_frame, labelled
+from streameval.join.run import ANONYMOUS, GONE, LAPSED, WAITING, Probe
 from streameval.join.table import FOREVER, Table
-from streameval.join.timeline import Bools, Timeline, coded
+from streameval.join.timeline import Timeline, read_by
 from streameval.times import HOUR, MINUTE, SECOND
 
 # The values of a cohort's mark.
@@ -58,7 +58,6 @@ class Cohorts:
     model: Model
     delays: list[int]
     table: Table
-    like: pl.DataFrame
     totals: CohortTotals
 
     @property
@@ -72,12 +71,12 @@ class Cohorts:
         """Leave the predictions up to a moment out of a cohort."""
         self.table.replace(_mark(delay), _YOUNG, _JUDGED, until)
 
-    def hold_back(self, new: pl.DataFrame, horizon: int, now: int) -> None:
+    def hold_back(self, new: Rows, horizon: int, now: int) -> None:
         """Keep the default from those that are of age, or nearly, before any label had a chance."""
         for delay in self.delays:
             margin = min(FIRST_LABEL_GRACE, delay // 10)
-            is_overdue = new["time"].to_numpy() + delay <= horizon + margin
-            if len(places := new["at"].to_numpy()[is_overdue]):
+            is_overdue = new["time"] + delay <= horizon + margin
+            if len(places := new["at"][is_overdue]):
                 self.table.mark(_mark(delay), places, _HELD_BACK)
                 self._hold(now)
 
@@ -97,13 +96,11 @@ class Cohorts:
             self.table.replace(_mark(delay), _HELD_BACK, _YOUNG)
         self.table.rewind()
 
-    def catch_up(
-        self, predictions: pl.DataFrame, timeline: Timeline, now: int
-    ) -> Iterator[Delivery]:
+    def catch_up(self, predictions: Rows, timeline: Timeline, now: int) -> Iterator[Delivery]:
         """Hand on first labels that are dated in time, but came after the cohort had passed."""
-        is_new = np.append(timeline.labels["line"].is_not_null().to_numpy(), False)
+        is_new = np.append(timeline.labels["line"] > 0, False)
         for delay in self.delays:
-            marks = self.table.read(_mark(delay), predictions["at"].to_numpy())
+            marks = self.table.read(_mark(delay), predictions["at"])
             if not marks.any():
                 continue
             if (timeline.has_any() & (marks == _HELD_BACK)).any():
@@ -112,8 +109,8 @@ class Cohorts:
             first = timeline.first(delay)
             self.totals.missed += int(np.count_nonzero(is_new[first] & (marks == _DEFAULTED)))
             if len(late := np.flatnonzero(is_new[first] & (marks == _JUDGED))):
-                rows = labelled(predictions[late], timeline.labels, first[late])
-                yield Delivery(self.name, delay, rows.with_columns(served=0.0))
+                rows = labelled(predictions.take(late), timeline.labels, first[late])
+                yield self._delivery(delay, rows.having(served=np.zeros(len(rows))))
 
     def mature(self, labels: Labels, horizon: int, now: int) -> Iterator[Delivery]:
         if now >= self.totals.hold_until:
@@ -123,15 +120,18 @@ class Cohorts:
                 due = due[self.table.read(_mark(delay), due) == _YOUNG]
                 for start in range(0, len(due), _JUDGED_AT_ONCE):
                     rows = self._judge(due[start : start + _JUDGED_AT_ONCE], delay, labels)
-                    yield Delivery(self.name, delay, rows)
+                    yield self._delivery(delay, rows)
 
-    def _judge(self, places: Ints, delay: int, labels: Labels) -> pl.DataFrame:
-        predictions = self.table.rows(places, self.like)
-        found = labels.find(keys_of(hash_ids(predictions["id"].drop_nulls())))
-        predictions, found = coded([predictions, found])
-        timeline = Timeline(predictions, found, self.name, self.model)
+    def _delivery(self, delay: int, rows: Rows) -> Delivery:
+        return Delivery(self.name, delay, as_frame(rows, self.model))
+
+    def _judge(self, places: Ints, delay: int, labels: Labels) -> Rows:
+        predictions = self.table.rows(places)
+        states = predictions["state"]
+        found = labels.find(Probe(predictions["hash"][states != ANONYMOUS]))
+        predictions, found = coded([predictions, read_by(self.model, found)])
+        timeline = Timeline(predictions, found, self.name, self.model.join.wait)
         rows = labelled(predictions, timeline.labels, timeline.newest(delay))
-        states = predictions["state"].to_numpy()
         self.table.mark(_mark(delay), places, _JUDGED)
         if delay == self.delays[-1]:
             self.table.mark("state", places[states == ANONYMOUS], GONE)
@@ -139,15 +139,16 @@ class Cohorts:
             return rows
         # One that was joined to a label that is no longer held is not known to lack one.
         is_known = (states == WAITING) | (states == LAPSED) | timeline.has_any()
-        by_default = is_known & rows["label"].is_null().to_numpy() & ~self._is_exempt(predictions)
+        by_default = is_known & (rows["label"] < 0) & ~self._is_exempt(predictions)
         self.table.mark(_mark(delay), places[by_default], _DEFAULTED)
         self.totals.defaulted += int(np.count_nonzero(by_default))
         default = read_classes(pl.Series([self.model.join.default_label]), self.model).item()
-        return rows.with_columns(rows["label"].set(pl.Series(by_default), default))
+        return rows.having(label=np.where(by_default, default, rows["label"]))
 
-    def _is_exempt(self, predictions: pl.DataFrame) -> Bools:
+    def _is_exempt(self, predictions: Rows) -> Bools:
         is_exempt = np.full(predictions.height, bool(self.model.join.default_unless))
         for name, values in self.model.join.default_unless.items():
             spelled = read_names(pl.Series(values)).to_list()
-            is_exempt &= predictions[field_column(name)].is_in(spelled).fill_null(False).to_numpy()
+            text = predictions.text(field_column(name))
+            is_exempt &= text.is_in(spelled).fill_null(False).to_numpy()
         return is_exempt

@@ -11,14 +11,16 @@ import polars as pl
 from streameval.config import Config, Model
 from streameval.join import limit
 from streameval.join.cohorts import delays_of
+from streameval.join.columns import NO_ROWS, Rows, stacked
+from streameval.join.hashing import coded
 from streameval.join.labels import Labels
 from streameval.join.predictions import Predictions, lifetime
 from streameval.join.results import Delivery, JoinStats, LabelResult
-from streameval.join.rows import with_pairs
-from streameval.join.run import NEEDED, SETTLED
+from streameval.join.rows import as_frame, with_pairs
+from streameval.join.run import NEEDED, SETTLED, Probe
 from streameval.join.sample import FRACTIONS, Sample, highest_since, note
 from streameval.join.table import NEVER
-from streameval.join.timeline import Timeline, coded
+from streameval.join.timeline import Timeline, read_by
 from streameval.state import State, by_prefix, under
 from streameval.times import DAY
 
@@ -142,48 +144,48 @@ class Join:
     def _join(
         self, events: dict[str, pl.DataFrame], labels: pl.DataFrame, now: int
     ) -> Iterator[Delivery]:
-        keys = []
-        held: dict[str, pl.DataFrame] = {}
+        arrived, held = NO_ROWS, {}
         if labels.height:
             note(self._sample.lost_labels, self._sample.level, now)
-            labels = self._labels.sampled(labels, self._sample.level)
-            keys.append(labels["key"].to_numpy())
-            held = {name: model.find(keys[0]) for name, model in self._models.items()}
-        new: dict[str, pl.DataFrame] = {}
+            arrived = self._labels.sampled(labels, self._sample.level)
+            probe = Probe(arrived["hash"])
+            held = {name: model.table.find(probe) for name, model in self._models.items()}
+        new: dict[str, Rows] = {}
         for name in [name for name in events if self._must_hold(name, events[name])]:
             events[name], new[name] = self._admit(name, events[name], now)
-            keys.append(new[name]["key"].to_numpy())
-        # A held prediction comes with all the labels of its id, since they share its key.
-        known = self._labels.find(np.concatenate(keys))
-        if labels.height:
-            known = self._labels.admit(labels, known, NEVER if self._replay else self._horizon)
-        names = [name for name in self._models if len(held.get(name, ())) or len(new.get(name, ()))]
-        if known.height and names:
-            sides = (self._models[name].candidates(held.get(name), new.get(name)) for name in names)
-            known, *by_model = coded([known, *sides])
-            for name, candidates in zip(names, by_model, strict=True):
-                yield from self._match(self._models[name], candidates, known, events, now)
+        if hashes := [rows["hash"] for rows in (arrived, *new.values()) if rows]:
+            # A held prediction comes with all the labels of its id, since they share its key.
+            known = self._labels.find(Probe(np.concatenate(hashes)))
+            if arrived:
+                known = self._labels.admit(arrived, known, NEVER if self._replay else self._horizon)
+            for model, candidates, timeline in self._timelines(held, new, known):
+                self._labels.settle(timeline, for_cohort=bool(model.cohorts.delays))
+                yield from model.cohorts.catch_up(candidates, timeline, now)
+                if paired := model.pair(candidates, timeline):
+                    own = Rows.of(events[model.name]) if model.name in events else NO_ROWS
+                    rows = self._in_order(with_pairs(own, *paired), model.model)
+                    events[model.name] = as_frame(rows, model.model)
         yield from (Delivery(name, 0, rows) for name, rows in events.items() if rows.height)
 
-    def _match(
-        self,
-        model: Predictions,
-        candidates: pl.DataFrame,
-        labels: pl.DataFrame,
-        events: dict[str, pl.DataFrame],
-        now: int,
-    ) -> Iterator[Delivery]:
-        """Add a model's new pairs to its `events`, and yield what its cohorts missed."""
-        timeline = Timeline(candidates, labels, model.name, model.model)
-        self._labels.settle(timeline, for_cohort=bool(model.cohorts.delays))
-        yield from model.cohorts.catch_up(candidates, timeline, now)
-        if paired := model.pair(candidates, timeline):
-            rows = with_pairs(events.get(model.name), *paired)
-            events[model.name] = self._in_order(rows, model.model)
+    def _timelines(
+        self, held: Mapping[str, Rows], new: Mapping[str, Rows], labels: Rows
+    ) -> Iterator[tuple[Predictions, Rows, Timeline]]:
+        """For each model, the predictions that these labels may be for."""
+        names = [name for name in self._models if held.get(name) or new.get(name)]
+        if not labels or not names:
+            return
+        sides = (stacked([held.get(name, NO_ROWS), new.get(name, NO_ROWS)]) for name in names)
+        labels, *by_model = coded([labels, *sides])
+        read: dict[object, Rows] = {}
+        for name, candidates in zip(names, by_model, strict=True):
+            model = self._models[name].model
+            if model.meaning not in read:
+                read[model.meaning] = read_by(model, labels)
+            timeline = Timeline(candidates, read[model.meaning], name, model.join.wait)
+            yield self._models[name], candidates, timeline
 
-    def _admit(
-        self, name: str, events: pl.DataFrame, now: int
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _admit(self, name: str, events: pl.DataFrame, now: int) -> tuple[pl.DataFrame, Rows]:
+        """The events less the repeats, and those that now wait."""
         if name not in self._models:
             self._models[name] = Predictions(name, self._config.model(name), replay=self._replay)
             self._labels.configure(self._config, self._models)
@@ -192,9 +194,12 @@ class Join:
         oldest = self.oldest_usable(name)
         if has_default:
             oldest = max(oldest, self._labels.totals.complete_after + 1)
-        level = self._level(model.model, int(events["time"].to_numpy().min(initial=now)))
+        rows = Rows.of(events)
+        level = self._level(model.model, int(rows["time"].min(initial=now)))
         note(self._sample.lost_predictions, level, now)
-        events, new = model.admit(events, level, oldest)
+        repeats, new = model.admit(rows, level, oldest)
+        if len(repeats):
+            events = events[np.delete(np.arange(events.height), repeats)]
         if has_default and not self._replay:
             model.cohorts.hold_back(new, self._horizon, now)
         return events, new
@@ -207,11 +212,12 @@ class Join:
         since = np.array([made - min(model.join.wait, DAY)])
         return max(self._sample.level, int(highest_since(self._sample.lost_labels, since)[0]))
 
-    def _in_order(self, rows: pl.DataFrame, model: Model) -> pl.DataFrame:
+    def _in_order(self, rows: Rows, model: Model) -> Rows:
         """Count windows go by the order in which pairs were completed."""
         if not any(window.events for window in model.windows):
             return rows
-        return rows.sort(["time", "line"] if self._replay else "line", maintain_order=True)
+        rows = rows.sorted_by("line")
+        return rows.sorted_by("time") if self._replay else rows
 
     def stats(self) -> JoinStats:
         results = self._labels.totals.results

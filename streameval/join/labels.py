@@ -13,15 +13,16 @@ import numpy as np
 import polars as pl
 
 from streameval.config import Config
-from streameval.join.hashing import Keys, hash_ids, keys_of, sharing_a_key
+from streameval.join.columns import Ints, Rows, stacked
+from streameval.join.hashing import identified, sharing_a_hash
 from streameval.join.results import LabelResult
-from streameval.join.run import GONE, LAPSED, NEEDED, SETTLED, WAITING
-from streameval.join.sample import Ints, Losses, highest_since, ranks_of
-from streameval.join.table import NEVER, Table, held_like
+from streameval.join.run import GONE, LAPSED, NEEDED, SETTLED, WAITING, Probe
+from streameval.join.sample import Losses, highest_since, ranks_of
+from streameval.join.table import NEVER, Table
 from streameval.join.timeline import UNDATED, Timeline
 from streameval.state import Key, Part, State
 
-_HELD = held_like([("model", pl.String()), ("label", pl.String()), ("serial", pl.Int64())])
+_SUBJECT = ("hash", "check", "model")
 
 
 @dataclass
@@ -55,73 +56,69 @@ class Labels:
     def waiting(self) -> int:
         return int(self.table.counts[[WAITING, LAPSED]].sum())
 
-    def sampled(self, labels: pl.DataFrame, level: int) -> pl.DataFrame:
+    def sampled(self, labels: pl.DataFrame, level: int) -> Rows:
         """Those of a batch's labels that are in the sample, ready to be held."""
-        hashes = hash_ids(labels["id"])
-        serials = self.totals.received + np.arange(labels.height)
-        kept = labels.hstack(
-            [
-                pl.Series("key", keys_of(hashes)),
-                pl.Series("rank", ranks_of(hashes)),
-                pl.Series("serial", serials),
-                pl.Series("level", np.full(labels.height, level, np.uint8)),
-            ]
+        rows = identified(Rows.of(labels.rename({"label": "text"})))
+        if labels["time"].has_nulls():
+            rows = rows.having(time=labels["time"].fill_null(UNDATED).to_numpy())
+        rows = rows.having(
+            rank=ranks_of(rows["hash"]),
+            serial=self.totals.received + np.arange(len(rows)),
+            level=np.full(len(rows), level, np.uint8),
         )
-        if kept["time"].has_nulls():
-            kept = kept.with_columns(kept["time"].fill_null(UNDATED))
-        if level:
-            kept = kept.filter(kept["rank"] >= level)
-        self.totals.received += labels.height
-        self._count(LabelResult.SAMPLED_OUT, labels.height - kept.height)
+        kept = rows.filter(rows["rank"] >= level)
+        self.totals.received += len(rows)
+        self._count(LabelResult.SAMPLED_OUT, len(rows) - len(kept))
         return kept
 
-    def find(self, keys: Keys) -> pl.DataFrame:
-        """The held labels with these keys, in the order of their arrival."""
-        found = self.table.rows(self.table.find(keys), _HELD)
-        return found.sort("serial") if found.height > 1 else found
+    def find(self, probe: Probe) -> Rows:
+        """The held labels that may have these ids, in the order of their arrival."""
+        return self.table.find(probe).sorted_by("serial")
 
-    def admit(self, new: pl.DataFrame, known: pl.DataFrame, horizon: int) -> pl.DataFrame:
+    def admit(self, new: Rows, known: Rows, horizon: int) -> Rows:
         """Hold new labels. `known` has all earlier ones with their ids; returns both."""
-        is_overdue = new["time"].to_numpy() < horizon - self._wait_of(new)
-        new = new.hstack([pl.Series("state", np.where(is_overdue, LAPSED, WAITING), pl.UInt8)])
-        new = self._sort_out_repeats(new, known)
-        return pl.concat([known, self.table.add(new)], how="diagonal", rechunk=True)
+        is_overdue = new["time"] < horizon - self._wait_of(new)
+        new = new.having(state=np.where(is_overdue, LAPSED, WAITING).astype(np.uint8))
+        return stacked([known, self.table.add(self._sort_out_repeats(new, known))])
 
-    def _sort_out_repeats(self, new: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    def _sort_out_repeats(self, new: Rows, known: Rows) -> Rows:
         """Count duplicates and corrections, and drop the copies that tell nothing new."""
-        keys = np.concatenate([keys_of(hash_ids(known["id"])), new["key"].to_numpy()])
-        if not len(suspects := sharing_a_key(keys)):
+        both = stacked([known, new])
+        if not len(suspects := sharing_a_hash(both["hash"])):
             return new
-        shared = pl.concat([known, new], how="diagonal")[suspects]
-        if shared["id"].n_unique() == shared.height:
-            return new
-        is_new = pl.col("line").is_not_null()
-        is_same = _as_before("label", "weight")
-        is_copy = is_new & _as_before("id", "model", "time") & is_same
-        shared = shared.sort("id", "model", "time", "serial").with_columns(is_copy=is_copy)
-        copies = shared.filter("is_copy")["serial"]
-        shared = shared.filter(~pl.col("is_copy")).sort("id", "model", "serial")
-        is_near = pl.col("time").diff().abs() <= pl.Series(self._wait_of(shared))
+        rows = both.take(suspects)
+        numbers = {name: rows[name] for name in ("hash", "check", "time", "serial", "weight")}
+        texts = {name: rows.text(name) for name in ("model", "text")}
+        where = {"row": suspects - len(known), "wait": self._wait_of(rows)}
+        shared = pl.DataFrame({**numbers, **texts, **where})
+        is_new = pl.col("row") >= 0
+        is_same = _as_before("text", "weight")
+        is_copy = is_new & _as_before(*_SUBJECT, "time") & is_same
+        is_near = pl.col("time").diff().abs() <= pl.col("wait")
+        shared = shared.sort(*_SUBJECT, "time", "serial").with_columns(is_copy=is_copy)
+        copies = shared.filter("is_copy")["row"].to_numpy()
+        shared = shared.filter(~pl.col("is_copy")).sort(*_SUBJECT, "serial")
         repeats = shared.with_columns(is_same=is_same).filter(
-            is_new & _as_before("id", "model") & is_near
+            is_new & _as_before(*_SUBJECT) & is_near
         )
         duplicates = int(repeats["is_same"].sum())
         self._count(LabelResult.DUPLICATE, len(copies) + duplicates)
         self._count(LabelResult.CORRECTION, repeats.height - duplicates)
-        is_repeat = pl.col("serial").is_in(repeats["serial"].implode())
-        state = pl.when(is_repeat).then(pl.lit(SETTLED, pl.UInt8)).otherwise("state")
-        return new.filter(~pl.col("serial").is_in(copies.implode())).with_columns(state=state)
+        states = new["state"].copy()
+        states[repeats["row"].to_numpy()] = SETTLED
+        states[copies] = GONE
+        return new.having(state=states).filter(states != GONE)
 
-    def _wait_of(self, labels: pl.DataFrame) -> Ints:
-        if len(self._distinct_waits) == 1 or labels["model"].null_count() == labels.height:
-            return np.full(labels.height, self._any_wait)
-        names = labels["model"]
+    def _wait_of(self, labels: Rows) -> Ints:
+        if len(self._distinct_waits) == 1 or "model" not in labels.texts:
+            return np.full(len(labels), self._any_wait)
+        names = labels.text("model")
         waits = names.replace_strict(self._waits, default=self._unlisted_wait).to_numpy()
         return np.where(names.is_null().to_numpy(), self._any_wait, waits)
 
     def settle(self, timeline: Timeline, *, for_cohort: bool) -> None:
         """Note which labels have found a prediction."""
-        places = np.sort(timeline.labels["at"].to_numpy()[timeline.joined()])
+        places = np.sort(timeline.labels["at"][timeline.joined()])
         waiting = self._waiting(places)
         self._count(LabelResult.MATCHED, len(waiting))
         if for_cohort:
@@ -140,7 +137,7 @@ class Labels:
             if len(places := self.table.sweep(f"wait:{wait}", horizon - wait - 1)):
                 places = places[self.table.read("state", places) == WAITING]
                 if len(self._distinct_waits) > 1 and len(places):
-                    places = places[self._wait_of(self.table.rows(places, _HELD)) <= wait]
+                    places = places[self._wait_of(self.table.rows(places)) <= wait]
                 self._give_up(places, wait, lost_predictions)
                 self.table.mark("state", places, SETTLED)
         if len(places := self.table.sweep("keep", horizon - keep - 1)):

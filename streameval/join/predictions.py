@@ -9,18 +9,21 @@ import numpy as np
 import polars as pl
 
 from streameval.config import Model
-from streameval.events.batch import field_column, score_columns
+from streameval.events.batch import score_columns
 from streameval.join.cohorts import Cohorts, CohortTotals, delays_of
-from streameval.join.hashing import Keys, hash_ids, hash_numbers, keys_of, sharing_a_key
+from streameval.join.columns import NO_ROWS, Bools, Ints, Rows, stacked
+from streameval.join.hashing import hash_numbers, identified, sharing_a_hash
 from streameval.join.labels import Labels
 from streameval.join.results import DELAY_BUCKETS, Delivery, ModelStats
 from streameval.join.rows import labelled
-from streameval.join.run import ANONYMOUS, GONE, LAPSED, NEEDED, SETTLED, WAITING
-from streameval.join.sample import FRACTIONS, Ints, ranks_of
-from streameval.join.table import NEVER, Table, held_like
+from streameval.join.run import ANONYMOUS, GONE, LAPSED, NEEDED, NOWHERE, SETTLED, WAITING, Probe
+from streameval.join.sample import FRACTIONS, ranks_of
+from streameval.join.table import NEVER, Table
 from streameval.join.timeline import UNDATED, Timeline
 from streameval.state import Key, Part, State
 from streameval.times import SECOND
+
+_DELAY_BOUNDS = np.array(DELAY_BUCKETS)
 
 
 @dataclass
@@ -54,15 +57,8 @@ class Predictions:
     def _adopt(self, model: Model, totals: CohortTotals) -> None:
         self.model = model
         self._lifetime = lifetime(model, replay=self._replay)
-        self._like = held_like(
-            [
-                *((name, pl.Float64()) for name in score_columns(model)),
-                *((name, pl.Int8()) for name in ("prediction", "label")),
-                *((field_column(name), pl.String()) for name in model.join.default_unless),
-            ]
-        )
         delays = delays_of(model, replay=self._replay)
-        self.cohorts = Cohorts(self.name, model, delays, self.table, self._like, totals)
+        self.cohorts = Cohorts(self.name, model, delays, self.table, totals)
 
     def state(self) -> dict[Key, Part]:
         totals = json.dumps([asdict(self._totals), asdict(self.cohorts.totals)])
@@ -85,91 +81,78 @@ class Predictions:
             self.table.replace("state", ANONYMOUS, GONE)
         self.table.rewind()
 
-    def find(self, keys: Keys, since: int = NEVER) -> pl.DataFrame:
-        found = self.table.rows(self.table.find(keys, since), self._like)
-        return found.drop_nulls("id") if found["id"].has_nulls() else found
-
-    def admit(
-        self, events: pl.DataFrame, level: int, oldest: int
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Hold what must wait. Returns the events less the repeats, and those that now wait.
+    def admit(self, events: Rows, level: int, oldest: int) -> tuple[Ints, Rows]:
+        """Hold what must wait. Returns which events are repeats, and the rows that now wait.
 
         A prediction from before `oldest` does not wait: its label could not be here.
         """
-        can_wait = events["label"].is_null() & (events["time"] >= oldest)
-        ids = events.get_column("id", default=pl.Series("id", [None], pl.String))
-        rows = events.with_columns(id=pl.when(can_wait).then(ids))
-        has_id = rows["id"].is_not_null().to_numpy()
-        hashes = np.empty(rows.height, np.uint64)
-        hashes[has_id] = hash_ids(rows["id"].drop_nulls())
-        numbers = np.arange(np.count_nonzero(~has_id), dtype=np.uint64)
-        hashes[~has_id] = hash_numbers(numbers + np.uint64(self._totals.anonymous))
-        self._totals.anonymous += len(numbers) if self.cohorts.delays else 0
-        keys, ranks = keys_of(hashes), ranks_of(hashes)
-        rows = rows.hstack(
-            [
-                pl.Series("key", keys),
-                pl.Series("rank", ranks),
-                pl.Series("state", np.where(has_id, WAITING, ANONYMOUS), pl.UInt8),
-                pl.Series("level", np.full(rows.height, level, np.uint8)),
-            ]
-        )
-        is_held = (ranks >= level) & (has_id | bool(self.cohorts.delays))
-        if len(repeats := self._repeats(rows, np.flatnonzero(has_id))):
-            self._totals.repeated += len(repeats)
-            events = events[np.delete(np.arange(events.height), repeats)]
-            is_held[repeats] = False
-        held = self.table.add(rows if is_held.all() else rows.filter(is_held))
-        return events, held.drop_nulls("id") if held["id"].has_nulls() else held
+        waits = (events["label"] < 0) & (events["time"] >= oldest)
+        if (ids := events.text("id")).has_nulls():
+            waits &= ids.is_not_null().to_numpy()
+        rows = identified(events.filter(waits)) if waits.any() else NO_ROWS
+        repeats = np.flatnonzero(waits)[self._repeats(rows)]
+        self._totals.repeated += len(repeats)
+        if self.cohorts.delays and not waits.all():
+            rows = self._with_anonymous(events, waits, rows)
+            states = np.where(waits, WAITING, ANONYMOUS).astype(np.uint8)
+            states[repeats] = GONE
+        else:
+            states = np.full(len(events), WAITING, np.uint8)
+            states[repeats] = GONE
+            states = states[waits]
+        if not rows:
+            return repeats, rows
+        ranks = ranks_of(rows["hash"])
+        rows = rows.having(rank=ranks, state=states, level=np.full(len(rows), level, np.uint8))
+        held = self.table.add(rows.filter((ranks >= level) & (states != GONE)))
+        return repeats, held.filter(held["state"] == WAITING)
 
-    def _repeats(self, rows: pl.DataFrame, with_id: Ints) -> Ints:
+    def _with_anonymous(self, events: Rows, waits: Bools, waiting: Rows) -> Rows:
+        """All the events, with an id that no label has for each that does not wait."""
+        hashes, checks = np.zeros((2, len(events)), np.uint64)
+        hashes[waits], checks[waits] = waiting["hash"], waiting["check"]
+        first = self._totals.anonymous
+        self._totals.anonymous += len(events) - len(waiting)
+        hashes[~waits] = hash_numbers(np.arange(first, self._totals.anonymous, dtype=np.uint64))
+        return events.without("id").having(hash=hashes, check=checks)
+
+    def _repeats(self, rows: Rows) -> Ints:
         """Which of these rows repeat the id, time and score of an earlier prediction."""
-        if not len(with_id):
-            return with_id
-        keys = rows["key"].to_numpy()[with_id]
-        known = self.find(keys, since=int(rows["time"].to_numpy()[with_id].min()))
-        suspects = sharing_a_key(np.concatenate([keys, keys_of(hash_ids(known["id"]))]))
-        if not len(with_id := with_id[suspects[suspects < len(keys)]]):
-            return with_id
-        scores = score_columns(self.model)
+        if not rows:
+            return NOWHERE
+        known = self.table.find(Probe(rows["hash"]), since=int(rows["time"].min()))
+        both = stacked([known, rows])
+        if not len(suspects := sharing_a_hash(both["hash"])):
+            return suspects
+        both, scores = both.take(suspects), score_columns(self.model)
+        compared = {name: both[name] for name in ("hash", "check", "time", *scores)}
         # With a score, the class may differ only because the threshold has since changed.
-        served = pl.when(pl.col(scores[0]).is_null()).then("prediction").alias("served")
-        both = pl.concat([self._like, known, rows[with_id]], how="diagonal")
-        is_first = both.select(pl.struct("id", "time", *scores, served).is_first_distinct())
-        repeats: Ints = with_id[~is_first.to_series().to_numpy()[known.height :]]
+        compared["class"] = np.where(np.isnan(both[scores[0]]), both["prediction"], 0)
+        is_first = pl.DataFrame(compared).to_struct().is_first_distinct().to_numpy()
+        repeats: Ints = suspects[~is_first & (suspects >= len(known))] - len(known)
         return repeats
 
-    def candidates(self, held: pl.DataFrame | None, new: pl.DataFrame | None) -> pl.DataFrame:
-        frames = [frame for frame in (held, new) if frame is not None]
-        return pl.concat([self._like, *frames], how="diagonal", rechunk=True)
-
-    def pair(
-        self, candidates: pl.DataFrame, timeline: Timeline
-    ) -> tuple[pl.DataFrame, Ints] | None:
+    def pair(self, candidates: Rows, timeline: Timeline) -> tuple[Rows, Ints] | None:
         """The predictions that now have their first label, and the time of each pair."""
-        first = timeline.first(self.model.join.wait)
-        states = candidates["state"].to_numpy()
+        first, states = timeline.first(self.model.join.wait), candidates["state"]
         rows = np.flatnonzero((first >= 0) & ((states == WAITING) | (states == LAPSED)))
         if not len(rows):
             return None
         state = NEEDED if self.cohorts.delays else SETTLED
-        self.table.mark("state", candidates["at"].to_numpy()[rows], state)
+        self.table.mark("state", candidates["at"][rows], state)
         # Those that one label completes go oldest first, whichever runs they happen to be in.
-        rows = rows[np.argsort(candidates["time"].to_numpy()[rows], kind="stable")]
-        first, paired = first[rows], candidates[rows]
-        made, dated = paired["time"].to_numpy(), timeline.labels["time"].to_numpy()[first]
+        rows = rows[candidates["time"][rows].argsort(kind="stable")]
+        first, paired = first[rows], candidates.take(rows)
+        made, dated = paired["time"], timeline.labels["time"][first]
         joined_at = np.where(dated == UNDATED, made, np.maximum(made, dated))
         self._count_delays(joined_at - made)
-        lines = np.maximum(
-            paired["line"].fill_null(0).to_numpy(),
-            np.where(dated == UNDATED, 0, timeline.labels["line"].fill_null(0).to_numpy()[first]),
-        )
+        lines = np.where(dated == UNDATED, 0, timeline.labels["line"][first])
         pairs = labelled(paired, timeline.labels, first)
-        return pairs.drop("line").hstack([pl.Series("line", lines)]), joined_at
+        return pairs.having(line=np.maximum(paired["line"], lines)), joined_at
 
     def _count_delays(self, delays: Ints) -> None:
         totals = self._totals
-        buckets = np.searchsorted(DELAY_BUCKETS, delays)
+        buckets = _DELAY_BOUNDS.searchsorted(delays)
         counts = np.bincount(buckets, minlength=len(totals.delay_counts)) + totals.delay_counts
         totals.delay_counts = counts.tolist()
         totals.delay_seconds += float((delays / SECOND).sum())

@@ -2,55 +2,63 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from streameval.config import Model
+from streameval.events.batch import score_columns
 from streameval.events.classes import class_column
-from streameval.join.sample import FRACTIONS, Ints
+from streameval.join.columns import Array, Ints, Rows, stacked
+from streameval.join.sample import FRACTIONS
 
-Floats = NDArray[np.float64]
-
-_NOT_KEPT = ("label", "weight", "id", "code", "key", "rank", "at", "state", "level")
+_NOT_KEPT = ("hash", "check", "code", "rank", "at", "state", "level")
 
 
-def labelled(predictions: pl.DataFrame, labels: pl.DataFrame, chosen: Ints) -> pl.DataFrame:
+def labelled(predictions: Rows, labels: Rows, chosen: Ints) -> Rows:
     """Each prediction with its row of `labels` (-1 for none), weighted up for the sample.
 
     `served` and `covered` are those of a prediction that a cohort sees for the first time.
     """
 
-    def of_label(name: str, own: Floats) -> Floats:
-        """The label's value where it has one. Nulls are NaN here."""
-        values = np.append(labels[name].to_numpy(), np.nan)[chosen]
-        return np.where(np.isnan(values), own, values)
+    def of_label(name: str, otherwise: Array) -> Array:
+        return np.where(chosen >= 0, labels[name][chosen], otherwise) if labels else otherwise
 
-    levels = predictions["level"].to_numpy()
-    scale = 1 / FRACTIONS[np.maximum(levels, np.append(labels["level"].to_numpy(), 0)[chosen])]
-    classes = np.nan_to_num(of_label("label", predictions["label"].to_numpy()), nan=-1)
-    weights = np.nan_to_num(of_label("weight", predictions["weight"].to_numpy()), nan=1)
-    kept = [column for column in predictions if column.name not in _NOT_KEPT]
-    return pl.DataFrame(
-        [
-            *kept,
-            class_column(classes.astype(np.int8)).alias("label"),
-            pl.Series("weight", weights * scale),
-            pl.Series("served", 1 / FRACTIONS[levels]),
-            pl.Series("covered", scale * (classes >= 0)),
-        ]
+    levels = predictions["level"]
+    scale = 1 / FRACTIONS[np.maximum(levels, of_label("level", levels))]
+    classes = of_label("label", predictions["label"])
+    own = np.where(np.isnan(predictions["weight"]), 1, predictions["weight"])
+    weights = of_label("weight", own)
+    return predictions.without(*_NOT_KEPT).having(
+        label=classes,
+        weight=np.where(np.isnan(weights), own, weights) * scale,
+        served=1 / FRACTIONS[levels],
+        covered=scale * (classes >= 0),
     )
 
 
-def with_pairs(events: pl.DataFrame | None, pairs: pl.DataFrame, joined_at: Ints) -> pl.DataFrame:
+def with_pairs(events: Rows, pairs: Rows, joined_at: Ints) -> Rows:
     """A batch's events and the pairs that it completed, for the plain windows.
 
     A pair is two rows: one judged when it was joined, one that covers its prediction when made.
     """
-    zero = pl.lit(0.0)
-    parts = [
-        pairs.with_columns(time=joined_at, served=zero, covered=zero),
-        pairs.with_columns(label=pl.lit(None, pl.Int8), served=zero),
-    ]
-    if events is not None:
-        covered = pl.col("label").is_not_null().cast(pl.Float64)
-        events = events.drop("id", strict=False)
-        parts.insert(0, events.with_columns(served=pl.lit(1.0), covered=covered))
-    return pl.concat(parts, how="diagonal", rechunk=True)
+    zero, covered = np.zeros(len(pairs)), (events["label"] >= 0).astype(np.float64)
+    return stacked(
+        [
+            events.without("id").having(served=np.ones(len(events)), covered=covered),
+            pairs.having(time=joined_at, served=zero, covered=zero),
+            pairs.without("label").having(served=zero),
+        ]
+    )
+
+
+def as_frame(rows: Rows, model: Model) -> pl.DataFrame:
+    """With the columns that events/batch.py requires, and real nulls."""
+    return pl.DataFrame(
+        [
+            *(pl.Series(name, rows[name]) for name in ("line", "time", "served", "covered")),
+            *(
+                pl.Series(name, rows[name], nan_to_null=True)
+                for name in (*score_columns(model), "weight")
+            ),
+            *(class_column(rows[name]).alias(name) for name in ("prediction", "label")),
+            *map(rows.text, rows.texts),
+        ]
+    )

@@ -1,15 +1,15 @@
 """A run: rows that never change, in time order, with an index by id and a few marks that do."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streameval.join.hashing import Keys, hash_ids, keys_of
-from streameval.join.packing import compact, stacked, unpacked
-from streameval.join.sample import Ints
+from streameval.join.columns import Ints, Rows, stacked
+from streameval.join.hashing import Hashes, keys_of
 from streameval.state import Arrays
 
 Marks = NDArray[np.uint8]
@@ -30,19 +30,31 @@ STATES = 6
 
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
-_HASHED_AT_ONCE = 1 << 15
+_BITS = np.uint8(1) << np.arange(8, dtype=np.uint8)
+
+NOWHERE: Ints = np.empty(0, np.int64)
+
+
+class Probe:
+    """The ids to look for, made ready once for every run."""
+
+    def __init__(self, hashes: Hashes) -> None:
+        keys = np.sort(keys_of(hashes))
+        self.keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+        self.lowest = self.keys.astype(np.uint64) << _HALF
 
 
 class Run:
-    def __init__(self, number: int, rows: pl.DataFrame, keys: Keys, marks: Mapping[str, Marks]):
+    def __init__(self, number: int, rows: Rows, marks: Mapping[str, Marks]):
         self.number = number
         self.rows = rows
-        self.times: Ints = rows["time"].to_numpy()
+        self.times: Ints = rows["time"]
         self.marks = dict(marks)
         self.live = int(np.count_nonzero(marks["state"]))
         self.swept: dict[str, int] = {}
         """How many rows each sweep has passed. Only a shortcut: the marks say what was done."""
         self._saved: Arrays | None = None
+        keys = keys_of(rows["hash"])
         self._index = keys.astype(np.uint64) << _HALF | np.arange(len(keys), dtype=np.uint64)
         self._index.sort()
         # A bit for each range of keys spares most searches of runs that do not have the id.
@@ -54,10 +66,8 @@ class Run:
 
     @classmethod
     def restore(cls, number: int, rows: pl.DataFrame, marks: Arrays) -> Self:
-        pieces = rows.select("id").iter_slices(_HASHED_AT_ONCE)
-        keys = np.concatenate([keys_of(hash_ids(unpacked(piece["id"]))) for piece in pieces])
-        run = cls(number, rows, keys, {name: values.copy() for name, values in marks.items()})
-        run._saved = marks
+        run = cls(number, Rows.of(rows), {name: values.copy() for name, values in marks.items()})
+        run.saved_rows, run._saved = rows, marks
         return run
 
     @classmethod
@@ -67,35 +77,35 @@ class Run:
             name: np.concatenate([run.read(name) for run in runs])
             for name in {name for run in runs for name in run.marks}
         }
-        order = np.flatnonzero(marks["state"])
-        times = np.concatenate([run.times for run in runs])[order]
-        rows = stacked(run.rows for run in runs)
-        if len(order) < rows.height or (times[1:] < times[:-1]).any():
-            order = order[np.argsort(times, kind="stable")]
-            rows = rows[order]
-        keys = np.concatenate([run._keys() for run in runs])[order]
-        marks = {name: values[order] for name, values in marks.items()}
-        return cls(runs[0].number, compact(rows), keys, marks)
+        rows = stacked(run.rows for run in runs).having(**marks)
+        rows = rows.filter(marks["state"] != GONE).sorted_by("time")
+        marks = {name: rows[name] for name in marks}
+        return cls(runs[0].number, rows.without(*marks).compact(), marks)
 
-    def _keys(self) -> Keys:
-        keys = np.empty(len(self._index), np.uint32)
-        keys[(self._index & _LOW).view(np.int64)] = self._index >> _HALF
-        return keys
-
-    def find(self, keys: Keys) -> Ints:
-        """The live rows with these keys, which are distinct and sorted."""
-        bit = keys >> self._shift
-        likely = (self._present.take(bit >> 3) >> (bit & 7).astype(np.uint8)) & 1
-        lowest = keys[likely.view(np.bool_)].astype(np.uint64) << _HALF
-        starts = self._index.searchsorted(lowest)
-        found = self._index.take(starts, mode="clip") ^ lowest <= _LOW
-        if not found.any():
-            return starts[:0]
-        starts = starts[found]
-        counts = self._index.searchsorted(lowest[found] | _LOW, "right") - starts
-        entries = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        rows = np.sort((self._index[entries] & _LOW).view(np.int64))
-        live: Ints = rows[self.marks["state"][rows] != GONE]
+    def find(self, probe: Probe) -> Ints:
+        """The live rows with the probe's keys."""
+        bit = probe.keys >> self._shift
+        likely = self._present.take(bit >> 3) & _BITS.take(bit & 7)
+        lowest = probe.lowest.compress(likely)
+        if not len(lowest):
+            return NOWHERE
+        entries, matches = self._index.searchsorted(lowest), []
+        # Each round takes one more row of every key; a key that has many takes them all at once.
+        for _ in range(2):
+            rows = self._index.take(entries, mode="clip") ^ lowest
+            found = np.flatnonzero((rows <= _LOW) & (entries < len(self._index)))
+            if not len(found):
+                break
+            matches.append(rows[found])
+            entries, lowest = entries[found] + 1, lowest[found]
+        else:
+            counts = self._index.searchsorted(lowest | _LOW, "right") - entries
+            rest = (entries - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
+            matches.append(self._index[rest] & _LOW)
+        if not matches:
+            return NOWHERE
+        places = np.sort(np.concatenate(matches).view(np.int64))
+        live: Ints = places[self.marks["state"][places] != GONE]
         return live
 
     def read(self, name: str) -> Marks:
@@ -110,6 +120,10 @@ class Run:
     def erase(self, name: str) -> None:
         if self.marks.pop(name, None) is not None:
             self._saved = None
+
+    @cached_property
+    def saved_rows(self) -> pl.DataFrame:
+        return self.rows.frame()
 
     def saved_marks(self) -> Arrays:
         if self._saved is None:

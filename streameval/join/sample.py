@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from streameval.join.columns import Ints
 from streameval.join.hashing import Hashes
-
-Ints = NDArray[np.int64]
 
 LEVELS = 256
 _LEVELS_A_HALVING = 8
@@ -23,7 +22,7 @@ FRACTIONS = 0.5 ** (np.arange(LEVELS) / _LEVELS_A_HALVING)
 def ranks_of(hashes: Hashes) -> NDArray[np.uint8]:
     uniform = ((hashes >> np.uint64(32)) + 1.0) / 2.0**32
     ranks: NDArray[np.float64] = np.log2(uniform) * -_LEVELS_A_HALVING
-    return ranks.clip(max=LEVELS - 2).astype(np.uint8)
+    return np.minimum(ranks, LEVELS - 2).astype(np.uint8)
 
 
 Losses = list[list[int]]

@@ -4,70 +4,64 @@ Labels are sorted by id and time, so those of a prediction are one range. Nothin
 prediction against every label: an id that thousands of both share costs no more than any other.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
 from streameval.config import Model
-from streameval.events import read_classes
-from streameval.events.values import factorize
-from streameval.join.sample import Ints
+from streameval.events.classes import vocabulary
+from streameval.join.columns import Bools, Ints, Rows
 from streameval.join.table import FOREVER
-
-Bools = NDArray[np.bool_]
 
 UNDATED = FOREVER
 """The time of a label that, in replay, arrives with its prediction."""
 
-_READ = ["code", "time", "model", "label", "weight", "line", "at", "level"]
 
-
-def coded(frames: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
-    """Add `code`, a small number that rows share only if they have the very same id."""
-    ids = pl.concat([frame["id"] for frame in frames]).fill_null("")
-    has_id = pl.concat([frame["id"].is_not_null() for frame in frames]).to_numpy()
-    codes = np.where(has_id, factorize(ids)[1], -1)
-    pieces = np.split(codes, np.cumsum([frame.height for frame in frames[:-1]]))
-    return [f.hstack([pl.Series("code", piece)]) for f, piece in zip(frames, pieces, strict=True)]
+def read_by(model: Model, labels: Rows) -> Rows:
+    """Labels with `label`, the class that their text means to a model; negative for none."""
+    return labels.without("text").having(label=vocabulary(model).read(labels.text("text")))
 
 
 class Timeline:
     """Answers have an entry for each prediction: a row of `labels`, or -1 for none."""
 
-    def __init__(self, predictions: pl.DataFrame, labels: pl.DataFrame, name: str, model: Model):
-        """Both frames have been through `coded`. `labels` are in the order of their arrival."""
-        codes = predictions["code"].to_numpy()
-        is_wanted = np.isin(labels["code"].to_numpy(), codes, kind="table")
-        labels = labels[_READ] if is_wanted.all() else labels[_READ][np.flatnonzero(is_wanted)]
-        if labels["model"].null_count() < labels.height:
-            labels = labels.filter(labels["model"].is_null() | (labels["model"] == name))
-        labels = labels.with_columns(label=read_classes(labels["label"], model))
-        self.labels = labels.drop_nulls("label") if labels["label"].has_nulls() else labels
-        self._wait = model.join.wait
-        self._made: Ints = predictions["time"].to_numpy()
-        self._dated: Ints = self.labels["time"].to_numpy()
-        self._moments = np.sort(self._dated)
+    def __init__(self, predictions: Rows, labels: Rows, name: str, wait: int) -> None:
+        """Both have been `coded`. `labels` are `read_by` the model, in their order of arrival."""
+        codes = predictions["code"]
+        is_predicted = np.zeros(max(codes.max(), labels["code"].max(initial=0)) + 1, np.bool_)
+        is_predicted[codes] = True
+        labels = labels.filter(is_predicted[labels["code"]] & (labels["label"] >= 0))
+        if "model" in labels.texts:
+            names = labels.text("model")
+            is_own = names.is_null().to_numpy() | names.eq_missing(name).to_numpy()
+            labels = labels.without("model").filter(is_own)
+        self.labels, self._wait = labels, wait
+        self._made: Ints = predictions["time"]
+        self._dated: Ints = labels["time"]
 
-        self._codes = codes.astype(np.int64) << 32
-        slots = self.labels["code"].to_numpy().astype(np.int64) << 32
-        slots += self._moments.searchsorted(self._dated)
-        self._order = np.argsort(slots, kind="stable")
-        self._slots = slots[self._order]
-        self._start = self._first_from(self._made - self._wait)
-        self._has_undated = bool(len(self._moments) and self._moments[-1] == UNDATED)
+        counts = np.bincount(labels["code"], minlength=len(is_predicted))
+        self._most = int(counts.max())
+        self._after: Ints = counts.cumsum()[codes]
+        self._from: Ints = self._after - counts[codes]
+        keys = (self._dated, labels["code"])
+        self._order = np.lexsort(keys) if self._most > 1 else labels["code"].argsort()
+        self._moments = np.append(self._dated[self._order], UNDATED)
+        self._start = self._first_from(self._made - wait)
+        self._has_undated = bool((self._dated == UNDATED).any())
         self._known: dict[int, list[tuple[Ints, Ints]]] = {}
 
     def _first_from(self, moments: Ints | int) -> Ints:
-        """Where each prediction's labels from a moment on start."""
-        return self._slots.searchsorted(self._codes + self._moments.searchsorted(moments))
+        """Where each prediction's labels from a moment on start, by bisecting all at once."""
+        low, high = self._from, self._after
+        for _ in range(self._most.bit_length()):
+            middle = (low + high) >> 1
+            is_before = (self._moments[middle] < moments) & (low < high)
+            low, high = np.where(is_before, middle + 1, low), np.where(is_before, high, middle)
+        return low
 
     def _ranges(self, age: int) -> list[tuple[Ints, Ints]]:
         if age not in self._known:
             ranges = self._known[age] = [(self._start, self._first_from(self._made + age + 1))]
             if self._has_undated:
-                ranges.append((self._first_from(UNDATED), self._first_from(UNDATED + 1)))
+                ranges.append((self._first_from(UNDATED), self._after))
         return self._known[age]
 
     def first(self, age: int) -> Ints:
@@ -90,7 +84,7 @@ class Timeline:
 
     def has_any(self) -> Bools:
         """Whether each prediction's id has a label of any date."""
-        return self._first_from(-FOREVER) < self._first_from(UNDATED + 1)
+        return self._from < self._after
 
     def joined(self) -> Bools:
         """For each label, whether it is within `wait` of some prediction."""

@@ -4,7 +4,6 @@ import polars as pl
 import pytest
 
 from streameval.join.hashing import hash_ids
-from streameval.join.packing import packed, unpacked
 from streameval.times import DAY, HOUR
 from tests.join.driver import Driver, Label, Prediction, frames
 
@@ -82,18 +81,24 @@ def test_the_hash_of_ids_is_what_stored_samples_were_drawn_with():
         number = (number ^ number >> 27) * 0x94D049BB133111EB % 2**64
         return number ^ number >> 31
 
-    def one_at_a_time(text):
+    def one_at_a_time(text, rounds):
         words = [int.from_bytes(text[at : at + 8], "little") for at in range(0, len(text) + 1, 8)]
-        return mix(sum(mix(w + n * 0x9E3779B97F4A7C15) for n, w in enumerate(words)) + len(text))
+        for _ in range(rounds):
+            words = [mix(word + n * 0x9E3779B97F4A7C15) for n, word in enumerate(words)]
+        return mix(sum(words) + len(text))
 
-    ids = ["", "\0", "é€", *("0123456789abcdefghij"[:size] for size in range(1, 20))]
-    assert hash_ids(pl.Series(ids)).tolist() == [one_at_a_time(id.encode()) for id in ids]
+    ids = ["", "\0", "é€", UUID, *("0123456789abcdefghij"[:size] for size in range(1, 20))]
+    for rounds, half in enumerate(hash_ids(pl.Series(ids)), 1):
+        assert half.tolist() == [one_at_a_time(id.encode(), rounds) for id in ids]
 
 
 @pytest.mark.parametrize(
-    "id", [UUID, UUID.upper(), UUID.replace("-", "_"), UUID.replace("a", "g"), "é" * 18, "", None]
+    "other", [UUID.upper(), UUID.replace("-", ""), UUID + "\0", UUID[8:16] + UUID[:8] + UUID[16:]]
 )
-def test_an_id_comes_back_as_it_was_however_like_a_uuid(id):
-    ids = pl.Series("id", ["x", UUID, id])[1:]
-    assert unpacked(packed(ids)).equals(ids)
-    assert (packed(ids).estimated_size() == 32) == (id == UUID)
+def test_ids_that_are_nearly_the_same_do_not_join(other):
+    driver = Driver()
+    driver.send(0, Prediction(UUID, 0))
+    driver.restart()
+    driver.send(1, Label(other, 1, "0"), Label(UUID, 1, "1"))
+    assert driver.judged() == [(1, 1)]
+    assert driver.results() == {"matched": 1, "waiting": 1}

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from streameval.join import hashing, packing, table
+from streameval.join import columns, hashing, table
 from streameval.join.cohorts import delays_of
 from streameval.times import DAY, HOUR, MINUTE
 from tests.join import brute_force
@@ -17,7 +17,7 @@ END = 5 * DAY
 @pytest.fixture(autouse=True)
 def small_runs(monkeypatch):
     monkeypatch.setattr(table, "RUN_ROWS", 8)
-    monkeypatch.setattr(packing, "NUMBERED_FROM", 4)
+    monkeypatch.setattr(columns, "NUMBERED_FROM", 4)
     monkeypatch.setattr(table, "TOLERATED_WASTE", 0)
 
 
@@ -72,8 +72,11 @@ def test_a_live_stream_agrees_with_brute_force(seed):
 
 @pytest.mark.parametrize("seed", range(100, 104))
 def test_ids_whose_hashes_collide_do_not_join(seed, monkeypatch):
-    mix = hashing.hash_numbers
-    monkeypatch.setattr(hashing, "hash_numbers", lambda numbers: mix(numbers) % 3)
+    def colliding(ids, hash_ids=hashing.hash_ids):
+        hashes, checks = hash_ids(ids)
+        return hashes % 3, checks
+
+    monkeypatch.setattr(hashing, "hash_ids", colliding)
     run_live(seed)
 
 
