@@ -20,7 +20,13 @@ from streameval.events.json_columns import (
     with_structs,
 )
 from streameval.events.json_syntax import check_objects, too_deep, too_deep_message
-from streameval.events.lines import count_bytes, join_lines, pieces, reject_unreadable, split_lines
+from streameval.events.lines import (
+    join_lines,
+    opening_brackets,
+    pieces,
+    reject_unreadable,
+    split_lines,
+)
 from streameval.events.paths import Wanted, paths_in
 from streameval.events.records import Records
 from streameval.events.rejects import Ints, Rejects, Sieve
@@ -97,10 +103,6 @@ class JsonReader:
 
 def _is_shallow(data: bytes, sizes: Ints, limit: int) -> bool:
     """Whether no line has over `limit` opening brackets, so that none can nest deeper."""
-    view = np.frombuffer(data, np.uint8)
+    opened = opening_brackets(data)
     starts = (sizes + 1).cumsum() - sizes - 1
-    leading = np.count_nonzero(view[starts] == ord("{"))
-    if count_bytes(data, b"[") + count_bytes(data, b"{") - leading < limit:
-        return True
-    opened = np.flatnonzero((view | 0x20) == ord("{"))  # [ becomes {
     return bool(np.diff(opened.searchsorted(starts), append=len(opened)).max() <= limit)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -18,7 +17,16 @@ from streameval.events.rejects import Mask, Rejects, Sieve, quote
 from streameval.events.routing import Routes, too_long
 from streameval.events.scores import read_scores, split_by_class
 from streameval.events.timestamps import read_times
-from streameval.events.values import Floats, blank, holds, nulls, present, read_names, read_numbers
+from streameval.events.values import (
+    Floats,
+    blank,
+    holds,
+    none_longer,
+    nulls,
+    present,
+    read_names,
+    read_numbers,
+)
 
 MAX_WEIGHT = 1e100
 """Sums of squared weights must stay finite."""
@@ -129,7 +137,7 @@ class Judge:
 
     def _short(self, names: pl.Series, what: str, among: Mask) -> pl.Series:
         limit = self._limits.max_name_length
-        if cast(int, names.str.len_bytes().max() or 0) <= limit:
+        if none_longer(names, limit):
             return names
         long = holds(names.str.len_chars() > limit)
         self._sieve.reject(long & among, Reason.BAD_NAME, too_long(what, limit), names)

@@ -9,7 +9,7 @@ import polars as pl
 from streameval.config import Limits
 from streameval.events.batch import Reason
 from streameval.events.rejects import Ints, Mask, Sieve
-from streameval.events.values import holds
+from streameval.events.values import SMALL, holds
 
 PIECE_BYTES = 8 << 20
 PIECE_ROWS = 250_000
@@ -28,6 +28,15 @@ def positions(data: bytes, byte: bytes, start: int = 0, end: int | None = None) 
         if count >= PIECE_ROWS:
             break
     return np.concatenate(found)
+
+
+def opening_brackets(data: bytes) -> Ints:
+    """Where each [ and { is. They differ in one bit."""
+    view = np.frombuffer(data, np.uint8)
+    blocks = range(0, len(view), _BLOCK)
+    return np.concatenate(
+        [np.flatnonzero(view[at : at + _BLOCK] | 0x20 == ord("{")) + at for at in blocks]
+    )
 
 
 def count_bytes(data: bytes, byte: bytes) -> int:
@@ -70,6 +79,8 @@ def _split(text: str) -> pl.Series:
 
 
 def join_lines(text: pl.Series) -> bytes:
+    if len(text) <= SMALL and not text.has_nulls():
+        return "\n".join(text.to_list()).encode()
     joined: bytes = text.str.join("\n").cast(pl.Binary).item()
     return joined
 

@@ -1,5 +1,8 @@
 """Names and numbers, read the same way from JSON, from CSV text and from typed columns."""
 
+import re
+from typing import cast
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -19,6 +22,8 @@ _UNTIDY = r"^\s|[\s\x00]$|[^\x00-\x7f]|^$|^NaN$|^(?:True|TRUE|False|FALSE)$|^-?[
 _SAME_NAME = {"": None, "NaN": None, "True": "true", "TRUE": "true"}
 _SAME_NAME |= {"False": "false", "FALSE": "false"}
 _FEW = 4
+SMALL = 200
+"""Python gets through this many values in the time that Polars takes to plan a query."""
 
 
 def present(values: pl.Series) -> Mask:
@@ -78,16 +83,33 @@ def read_names(values: pl.Series, *, repeated: bool = True) -> pl.Series:
     if values.dtype.is_integer() or values.dtype == pl.Boolean:
         return values.cast(pl.String)
     text = as_text(values)
-    distinct = text.unique() if repeated and len(text) > 1000 else text
-    if not distinct.str.contains(_UNTIDY).any():
+    distinct = text.unique() if repeated and len(text) > SMALL else text
+    if not _any_untidy(distinct):
         return text
     tidy = distinct.str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC")
     tidy = tidy.str.replace(r"^(-?[0-9]+)[.,]00?$", "$1").replace(_SAME_NAME)
     return tidy if distinct is text else text.replace_strict(distinct, tidy)
 
 
+def _any_untidy(text: pl.Series) -> bool:
+    if len(text) > SMALL:
+        return text.str.contains(_UNTIDY).any()
+    return any(map(re.compile(_UNTIDY).search, set(text.to_list()) - {None}))
+
+
+def none_longer(text: pl.Series, characters: int) -> bool:
+    """True only if no value is longer than this. It may be false of some that are not ASCII."""
+    if len(text) > SMALL:
+        return cast(int, text.str.len_bytes().max() or 0) <= characters
+    return max(map(len, filter(None, text.to_list())), default=0) <= characters
+
+
 def factorize(values: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]]:
     """The distinct values, null among them, and each row's position in those."""
+    if len(values) <= SMALL and values.dtype == pl.String:
+        places: dict[str | None, int] = {}
+        found = [places.setdefault(value, len(places)) for value in values.to_list()]
+        return pl.Series(list(places), dtype=pl.String), np.array(found, np.uint32)
     distinct = values.unique()
     codes = np.zeros(len(values), np.uint32)
     if len(distinct) > _FEW:

@@ -59,12 +59,14 @@ class Walker:
         values = node.values
         if values.null_count() == len(values):
             return {}
-        if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Binary):
-            values = as_text(values)
-        elif isinstance(values.dtype, pl.Array):
-            values = values.arr.to_list()
-        node = Found(values, node.records)
+        dtype = values.dtype
+        if isinstance(dtype, (pl.Categorical, pl.Enum, pl.Binary)):
+            node = Found(as_text(values), node.records)
+        elif isinstance(dtype, pl.Array):
+            node = Found(values.arr.to_list(), node.records)
         found: dict[Path, Found] = {(): node} if () in wanted else {}
+        if len(found) == len(wanted):
+            return found
         if keyed := {path: kind for path, kind in wanted.items() if first_keys(path)}:
             found |= self.in_columns(self._members(node, keyed), keyed, node.records)
         if indexed := {path: kind for path, kind in wanted.items() if path and path not in keyed}:

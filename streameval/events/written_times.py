@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streameval.events.lines import join_lines
 from streameval.events.rejects import Ints, Mask
 from streameval.times import DAY, SECOND
 
@@ -143,8 +144,7 @@ def _match(shape: bytes) -> re.Match[str] | None:
 
 
 def _joined(text: pl.Series) -> bytes:
-    data: bytes = text.str.join("\n").cast(pl.Binary).item()
-    return data + b"\n"
+    return join_lines(text) + b"\n"
 
 
 def _places(data: bytes, rows: int) -> NDArray[np.uint8]:
