@@ -1,6 +1,7 @@
 """Late labels in a real, durable daemon: pairs a second, and memory and restart at the limit."""
 
 import re
+import statistics
 import time
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from benchmarks import workload
 from benchmarks.figure import Figure, at_least, at_most
-from benchmarks.load import Requests, held, peak_memory, recent_events, running
+from benchmarks.load import Requests, cpu_seconds, held, peak_memory, recent_events, running
 
 PAIRS = 2_000_000
 WAITING = 10_000_000
@@ -39,12 +40,29 @@ def pairs_a_second(count):
     """Both sides are timed, until the report holds every pair."""
     sides = [Requests(side) for side in predictions_and_labels(count, seed=0)]
     with running() as daemon:
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), cpu_seconds(daemon)
         for side in sides:
             send(daemon, side)
         assert held(daemon) == count
         rate = count / (time.perf_counter() - start)
-    yield at_least("joined pairs over HTTP, durable", rate, 200_000, " a second")
+        note = f"{(cpu_seconds(daemon) - cpu) / count * 1e6:.1f} us of the daemon's CPU a pair"
+    yield at_least("joined pairs over HTTP, durable", rate, 200_000, " a second", note)
+
+
+def small_batches(size, requests=100):
+    """One model's server posts a few events at a time, and so does the source of its labels."""
+    predictions, labels = predictions_and_labels(size * requests, seed=0)
+    sides = {"predictions": predictions.with_columns(model=pl.lit("fraud")), "labels": labels}
+    with running() as daemon:
+        for name, side in sides.items():
+            seconds = []
+            for body in map(workload.json_lines, side.iter_slices(size)):
+                start = time.perf_counter()
+                assert daemon.post(body).status == 200
+                seconds.append(time.perf_counter() - start)
+            median = f"{statistics.median(seconds) * 1e3:.1f} ms"
+            yield Figure(f"a POST of {name} with ids, {size} at a time, durable: median", median)
+        assert held(daemon) == size * requests
 
 
 def at_the_limit(count):
@@ -68,4 +86,6 @@ def at_the_limit(count):
 
 def run(scale=1.0):
     yield from pairs_a_second(round(PAIRS * scale))
+    for size in (1, 100):
+        yield from small_batches(size)
     yield from at_the_limit(round(WAITING * scale))

@@ -157,7 +157,9 @@ class Join:
             # A held prediction comes with all the labels of its id, since they share its key.
             known = self._labels.find(Probe(np.concatenate(hashes)))
             if arrived:
-                known = self._labels.admit(arrived, known, NEVER if self._replay else self._horizon)
+                horizon = NEVER if self._replay else self._horizon
+                for_cohort = any(self._has_cohorts.values())
+                known = self._labels.admit(arrived, known, horizon, for_cohort=for_cohort)
             for model, candidates, timeline in self._timelines(held, new, known):
                 self._labels.settle(timeline, for_cohort=bool(model.cohorts.delays))
                 yield from model.cohorts.catch_up(candidates, timeline, now)

@@ -75,14 +75,16 @@ class Labels:
         """The held labels that may have these ids, in the order of their arrival."""
         return self.table.find(probe).sorted_by("serial")
 
-    def admit(self, new: Rows, known: Rows, horizon: int) -> Rows:
+    def admit(self, new: Rows, known: Rows, horizon: int, *, for_cohort: bool) -> Rows:
         """Hold new labels. `known` has all earlier ones with their ids; returns both."""
         is_overdue = new["time"] < horizon - self._wait_of(new)
         new = new.having(state=np.where(is_overdue, LAPSED, WAITING).astype(np.uint8))
-        return stacked([known, self.table.add(self._sort_out_repeats(new, known))])
+        # A cohort reads the newest label, even if the prediction has yet to come.
+        new = self._sort_out_repeats(new, known, corrections=NEEDED if for_cohort else SETTLED)
+        return stacked([known, self.table.add(new)])
 
-    def _sort_out_repeats(self, new: Rows, known: Rows) -> Rows:
-        """Count duplicates and corrections, and drop the copies that tell nothing new."""
+    def _sort_out_repeats(self, new: Rows, known: Rows, *, corrections: int) -> Rows:
+        """Count repeats, give corrections their state, and drop copies that tell nothing new."""
         both = stacked([known, new])
         if not len(suspects := sharing_a_hash(both["hash"])):
             return new
@@ -105,7 +107,7 @@ class Labels:
         self._count(LabelResult.DUPLICATE, len(copies) + duplicates)
         self._count(LabelResult.CORRECTION, repeats.height - duplicates)
         states = new["state"].copy()
-        states[repeats["row"].to_numpy()] = SETTLED
+        states[repeats["row"].to_numpy()] = np.where(repeats["is_same"], SETTLED, corrections)
         states[copies] = GONE
         return new.having(state=states).filter(states != GONE)
 

@@ -92,13 +92,11 @@ class Predictions:
         rows = identified(events.filter(waits)) if waits.any() else NO_ROWS
         repeats = np.flatnonzero(waits)[self._repeats(rows)]
         self._totals.repeated += len(repeats)
-        if self.cohorts.delays and not waits.all():
+        states = np.where(waits, WAITING, ANONYMOUS).astype(np.uint8)
+        states[repeats] = GONE
+        if self.cohorts.delays:
             rows = self._with_anonymous(events, waits, rows)
-            states = np.where(waits, WAITING, ANONYMOUS).astype(np.uint8)
-            states[repeats] = GONE
         else:
-            states = np.full(len(events), WAITING, np.uint8)
-            states[repeats] = GONE
             states = states[waits]
         if not rows:
             return repeats, rows

@@ -74,6 +74,19 @@ def test_pairs_that_are_done_make_way_before_anything_is_sampled():
     assert driver.results() == {"matched": 20_000, "duplicate": 20_000}
 
 
+def test_a_correction_that_awaits_its_prediction_is_not_forgotten_with_the_finished_pairs():
+    cohort = {"windows": ["24h after 5h"]}
+    driver = Driver(LIMIT | {"models": {"m": {}, "slow": cohort}})
+    driver.send(2, Label("p", 1, "1"), Label("p", 2, "0"))
+    for hour in (1, 2, 3):
+        ids = range(1000 * hour, 1000 * hour + 1000)
+        send(driver, hour, predicted=ids, labelled=ids)
+    driver.send(4 * HOUR, Prediction("p", 0, model="slow"))
+    driver.advance(6 * HOUR)
+    assert driver.join.stats().sample_fraction == 1
+    assert driver.judged(5 * HOUR, "slow") == [(0, 0)]
+
+
 def test_a_new_default_skips_the_time_whose_labelled_predictions_were_forgotten():
     driver = Driver(LIMIT)
     for hour in range(6):
