@@ -8,6 +8,7 @@ seems to be over.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -142,13 +143,19 @@ class Cohorts:
         by_default = is_known & (rows["label"] < 0) & ~self._is_exempt(predictions)
         self.table.mark(_mark(delay), places[by_default], _DEFAULTED)
         self.totals.defaulted += int(np.count_nonzero(by_default))
-        default = read_classes(pl.Series([self.model.join.default_label]), self.model).item()
-        return rows.having(label=np.where(by_default, default, rows["label"]))
+        return rows.having(label=np.where(by_default, self._default, rows["label"]))
+
+    @cached_property
+    def _default(self) -> int:
+        return int(read_classes(pl.Series([self.model.join.default_label]), self.model).item())
+
+    @cached_property
+    def _exemptions(self) -> dict[str, list[str]]:
+        unless = self.model.join.default_unless.items()
+        return {field_column(name): list(read_names(pl.Series(values))) for name, values in unless}
 
     def _is_exempt(self, predictions: Rows) -> Bools:
-        is_exempt = np.full(predictions.height, bool(self.model.join.default_unless))
-        for name, values in self.model.join.default_unless.items():
-            spelled = read_names(pl.Series(values)).to_list()
-            text = predictions.text(field_column(name))
-            is_exempt &= text.is_in(spelled).fill_null(False).to_numpy()
+        is_exempt = np.full(len(predictions), bool(self._exemptions))
+        for column, values in self._exemptions.items():
+            is_exempt &= predictions.text(column).is_in(values).fill_null(False).to_numpy()
         return is_exempt

@@ -148,3 +148,19 @@ def test_predictions_that_one_label_completes_reach_a_count_window_oldest_first(
     driver.send(5, Prediction("a", 5, 0.5), *(Prediction(id, 5) for id in "bcdef"))
     driver.send(6, Prediction("a", 1, 0.1), Label("a", 6))
     assert driver.judged(columns=["score:1"]) == [(0.1,), (0.5,)]
+
+
+def test_what_a_prediction_lacked_is_still_null_in_its_pair():
+    driver = Driver()
+    events = [Prediction("a", 0, weight=2, country="DE"), Prediction("b", 0), Prediction("c", 0)]
+    predictions, labels = frames(events)
+    lacking = {"score:1": pl.Series([0.9, None, 0.2]), "prediction": pl.Series([1, 0, None])}
+    rows = predictions["m"].with_columns(**lacking).cast({"prediction": pl.Int8})
+    driver.send_frames(0, {"m": rows}, labels)
+    driver.restart()
+    driver.send(1, Label("a", 1), Label("b", 1), Label("c", 1))
+    assert driver.judged(columns=("score:1", "prediction", "weight", "field:country")) == [
+        (0.9, 1, 2, "DE"),
+        (None, 0, 1, None),
+        (0.2, None, 1, None),
+    ]
