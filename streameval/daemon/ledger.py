@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from streameval.daemon.advice import Advice
+from streameval.daemon.binning import WORTH_THREADS, Binning
 from streameval.daemon.clock import JUMP, Clock, undoes
 from streameval.daemon.health import Health
 from streameval.daemon.parcel import Decoders, Parcel
@@ -41,6 +42,7 @@ class Ledger:
         self._health = health
         self._rejects = rejects
         self._advice = Advice()
+        self._binning = Binning()
         self._throttle = Throttle()
         self._diverged = False
         self._alerts_unsaved = False
@@ -87,6 +89,7 @@ class Ledger:
             start = time.perf_counter()
             for parcel in parcels:  # 1
                 by_engine = self.engine.ingest(parcel.batch, now, commit.read_up_to)
+                self._binning.note(self.engine, parcel.batch)
                 rejected.append(parcel.rejects(by_engine))
                 answers.append(parcel.answers(rejected[-1], by_engine))
                 _include(commit, parcel, answers[-1])
@@ -100,6 +103,12 @@ class Ledger:
             if rejects.height:
                 self._rejects.add(now, parcel.batch, parcel.origin, rejects)
         return answers
+
+    def bin_scores(self, at_least: int = WORTH_THREADS) -> None:
+        """Do on several cores what the engine would do on one when it is next looked at."""
+        start = time.perf_counter()
+        self._binning.run(self.engine, at_least=at_least)
+        self._applying_seconds += time.perf_counter() - start
 
     def advance(self) -> None:
         """Let time pass, and see whether a store that failed works again."""
@@ -151,6 +160,7 @@ class Ledger:
                     log.error("a checkpoint failed and will be tried again: %s", error)
 
     def checkpoint(self) -> None:
+        self.bin_scores()
         start = time.perf_counter()
         self.store.checkpoint(self.engine)
         self._checkpoint_seconds = time.perf_counter() - start

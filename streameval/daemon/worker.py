@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from streameval.daemon.alerting import Alerting
+from streameval.daemon.binning import DUE
 from streameval.daemon.ledger import Ledger
 from streameval.daemon.parcel import Parcel
 from streameval.daemon.recording import Recording
@@ -76,6 +77,7 @@ class Worker:
 
     def snapshot(self) -> Snapshot:
         """Take a report. Other threads get here through `call`, or make do with `latest`."""
+        self.ledger.bin_scores()
         report = self.ledger.engine.report()
         # A window's measures stay the same object until it changes. They are large: do not hold on.
         version = [weakref.ref(result.measures) for result in report.windows]
@@ -92,6 +94,7 @@ class Worker:
                     self._tick()
                     # However slow ticks become, ingest keeps half of the time.
                     next_tick = max(next_tick, 2 * time.monotonic() - start)
+                self.ledger.bin_scores(at_least=DUE)
                 self.ledger.checkpoint_if_due()
             except BaseException as error:
                 self.noted(error)
@@ -132,6 +135,7 @@ class Worker:
 
     def _tick(self) -> None:
         self.ledger.advance()
+        self.ledger.bin_scores()
         version = self.ledger.revision, self.latest.version
         changed = self._alerting.evaluate(self.ledger.engine, version)
         self.ledger.save(self.notes, alerts_changed=changed)

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from streameval.daemon.binning import WORTH_THREADS
 from streameval.daemon.clock import Clock
 from streameval.daemon.health import Health
 from streameval.daemon.ledger import Ledger
@@ -189,3 +190,16 @@ def test_a_default_label_waits_for_the_feeds_also_in_a_replay_of_the_log(machine
     assert machine.counts() == [0]
     machine.ledger.read_up_to = lambda: machine.true
     assert machine.counts("true_positives") == machine.counts("false_positives") == [1]
+
+
+def test_binning_on_several_cores_changes_no_result(tmp_path):
+    events = [
+        {"model": f"m{n % 5}", "score": n * 7919 % 10007 / 10007, "label": n % 3 == 0}
+        for n in range(WORTH_THREADS)
+    ]
+    with closing(Machine(tmp_path / "a")) as several, closing(Machine(tmp_path / "b")) as one:
+        several.send(*events)
+        several.ledger.bin_scores()
+        one.send(*events)
+        assert several.counts() == [WORTH_THREADS // 5] * 10
+        assert several.counts("roc_auc") == one.counts("roc_auc")
