@@ -12,7 +12,7 @@ from tests.sources.cluster import Cluster
 
 TOPIC = "events"
 MESSAGES_A_PARTITION = 100_000  # the mock cluster drops what exceeds about 5 MB, compressed
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.02
 
 
 def backlog_rate(daemon, source, events):
@@ -20,9 +20,11 @@ def backlog_rate(daemon, source, events):
     before, start = held(daemon), time.perf_counter()
     assert daemon.reload(workload.CONFIG | {"sources": [source]}).status == 200
     # Asking for a model that does not exist spares the daemon computing metrics.
-    while daemon.report("?model=none")["accepted"] < before + events:
-        assert time.perf_counter() - start < 300, daemon.log()
-        time.sleep(POLL_SECONDS)
+    while (done := daemon.report("?model=none")["accepted"] - before) < events:
+        assert (spent := time.perf_counter() - start) < 300, daemon.log()
+        # Each report makes it bin what waits, so look seldom until the end is near.
+        left = spent * (events - done) / max(done, 1)
+        time.sleep(max(min(left / 2, spent, 1), POLL_SECONDS))
     assert held(daemon) == before + events
     return events / (time.perf_counter() - start)
 
