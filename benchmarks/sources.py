@@ -21,7 +21,8 @@ def backlog_rate(daemon, source, events):
     assert daemon.reload(workload.CONFIG | {"sources": [source]}).status == 200
     # Asking for a model that does not exist spares the daemon computing metrics.
     while (done := daemon.report("?model=none")["accepted"] - before) < events:
-        assert (spent := time.perf_counter() - start) < 300, daemon.log()
+        spent = time.perf_counter() - start
+        assert spent < 300, daemon.log()
         # Each report makes it bin what waits, so look seldom until the end is near.
         left = spent * (events - done) / max(done, 1)
         time.sleep(max(min(left / 2, spent, 1), POLL_SECONDS))

@@ -34,7 +34,9 @@ from streameval.times import SECOND
 
 SURVEY_EVERY = SECOND
 _GATHER_SECONDS = 0.1
-_MESSAGES_A_CALL = 1000
+_MESSAGES_A_CALL = 250
+"""More would fall out of the cache, and keep the threads that decode and count from the GIL."""
+_MOST_RUNS = 1000
 _CLUSTER_KEY = "cluster"
 
 
@@ -247,7 +249,7 @@ class KafkaFeed(BaseFeed):
 
 
 def _enough(runs: list[Lines]) -> bool:
-    return len(runs) >= _MESSAGES_A_CALL or sum(run.size for run in runs) >= CHUNK_BYTES
+    return len(runs) >= _MOST_RUNS or sum(run.size for run in runs) >= CHUNK_BYTES
 
 
 def _stored(offsets: Mapping[Partition, int]) -> dict[str, str]:
