@@ -1,11 +1,13 @@
 """Binning the scores that wait in the engine, on several cores."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from streameval.engine import Engine
 from streameval.engine.engine import UNBINNED
 from streameval.events.batch import Batch
+from streameval.windows import ModelWindows
 
 DUE = UNBINNED // 2
 """Well before the engine would bin them itself, a model at a time."""
@@ -29,6 +31,13 @@ class Binning:
         """Bin all the scores that wait, if there are so many."""
         if self._waiting >= at_least:
             self._waiting = 0
-            flushes = [self._threads.submit(windows.flush) for windows in engine.models.values()]
-            for flush in wait(flushes).done:  # all have ended before one raises
-                flush.result()
+            self._for_each_model(engine, ModelWindows.flush)
+
+    def compact(self, engine: Engine) -> None:
+        """Merge each step's histograms, which is most of the work of saving them, and lasts."""
+        self._for_each_model(engine, ModelWindows.state)
+
+    def _for_each_model(self, engine: Engine, action: Callable[[ModelWindows], object]) -> None:
+        jobs = [self._threads.submit(action, windows) for windows in engine.models.values()]
+        for job in wait(jobs).done:  # all have ended before one raises
+            job.result()

@@ -162,6 +162,8 @@ class Ledger:
     def checkpoint(self) -> None:
         self.bin_scores()
         start = time.perf_counter()
+        if self.store.durable:
+            self._binning.compact(self.engine)
         self.store.checkpoint(self.engine)
         self._checkpoint_seconds = time.perf_counter() - start
         self._health.checkpoint_seconds.observe(self._checkpoint_seconds)
