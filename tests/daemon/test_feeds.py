@@ -1,12 +1,25 @@
 """Files and receivers, as the daemon runs them."""
 
+import itertools
 import json
 import resource
 import threading
+from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from streameval.daemon import feeds
+from streameval.daemon.clock import Clock
+from streameval.daemon.health import Health
+from streameval.daemon.ledger import Ledger
+from streameval.daemon.parcel import Parcel
+from streameval.daemon.rejects import Rejects
+from streameval.daemon.room import Room
+from streameval.daemon.worker import Worker
+from streameval.sources.base import CHUNK_BYTES
+from streameval.startup import load_setup
+from streameval.store import Store
 from tests.support.daemon import Daemon, json_lines, wait_until
 
 HIT = {"score": 0.9, "label": 1}
@@ -52,6 +65,29 @@ def test_a_file_counts_once_through_its_absence_a_full_disk_and_reloads(tmp_path
         accepted(113)
         assert daemon.result("m")["metrics"]["events"] == 1
         assert daemon.stop() == 0
+
+
+def test_chunks_read_ahead_are_not_stored_past_one_that_failed(tmp_path, monkeypatch):
+    count, decode, calls = 4 * CHUNK_BYTES // 1000, Parcel.decode, itertools.count()
+    append(tmp_path / "a.jsonl", [HIT | {"padding": "x" * 1000}] * count)
+
+    def fail_the_second(parcel, decoders):
+        if next(calls) == 1:
+            raise MemoryError
+        decode(parcel, decoders)
+
+    monkeypatch.setattr(Parcel, "decode", fail_the_second)
+    monkeypatch.setattr(feeds, "RETRY_SECONDS", 0)
+    setup, rejects = load_setup({"sources": [FILE | {"path": f"{tmp_path}/a.jsonl"}]}), Rejects()
+    with closing(Store(tmp_path / "data")) as store, ExitStack() as running:
+        worker = Worker(Ledger(store, setup, Clock(), Health(), rejects), lambda _: None)
+        reading = feeds.Feeds(worker, Room(1 << 30), rejects)
+        for part in (worker, reading):
+            part.start()
+            running.callback(part.stop)
+        wait_until(reading.read_up_to)
+        assert worker.call(worker.snapshot).result().report.accepted["file"] == count
+        assert "paused" in rejects.latest()[0]["message"]
 
 
 def test_a_receiver_added_by_a_reload_hears_of_an_alert_once_across_a_restart(tmp_path):
