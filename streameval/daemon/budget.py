@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 # Together a fifth of the time, which leaves the rest to ingest.
 RANKING_SHARE = 0.1
-ALERTS_SHARE = 0.08
-TRENDS_SHARE = 0.02
+ALERTS_SHARE = 0.09
+TRENDS_SHARE = 0.01
 
 _SAVED_UP_SECONDS = 2.0
 
