@@ -9,7 +9,7 @@ TIMED = (
     "ingest", "serving", "long_run", "shapes", "replay", "frames", "series",
     "join", "sources", "client", "page",
 )  # fmt: skip
-ON_REQUEST = ("spark", "alerts", "kills", "soak")
+ON_REQUEST = ("spark", "alerts", "alert_peers", "alert_tuning", "kills", "soak")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(

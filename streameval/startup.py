@@ -13,6 +13,8 @@ from streameval.config.amend import amended
 from streameval.engine import References
 from streameval.errors import UserError
 from streameval.events import Decoder
+from streameval.events.batch import score_columns
+from streameval.metrics import CATALOGUE
 from streameval.sources.files import read_file
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -68,8 +70,16 @@ def _read_reference(config: Config, name: str | None) -> dict[str | None, pl.Dat
     if not chosen and (name or not found):
         whose = f" of model {name!r}; it has {', '.join(map(repr, found))}" if found else ""
         raise UserError(f"{model.reference} holds no events{whose}")
+    compares_scores = any(
+        (metric := CATALOGUE[rule.metric]).from_scores
+        and (rule.baseline.kind == "reference" or not metric.needs_labels)
+        for rule in config.alerts
+        if rule.model in (None, name)
+    )
     for rows in chosen.values():
         if (classes := rows["label"].n_unique()) < 2:
             holds = "labels of only one class" if classes else "no labels; see `fields.label`"
             raise UserError(f"{model.reference} holds {holds}, and a reference needs two classes")
+        if compares_scores and not rows[score_columns(model)[0]].count():
+            raise UserError(f"{model.reference} holds no scores, which a rule compares with it")
     return chosen

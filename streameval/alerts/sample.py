@@ -5,17 +5,16 @@ Every array runs by moment and then by cell. A cell is one series and one of the
 
 from functools import cached_property
 from typing import Any, cast
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from streameval.alerts.plan import Plan
 from streameval.alerts.rare import minding_rare
 from streameval.histogram import Bools, Floats, Ints
-from streameval.metrics import Interval, Measures, Reference, Summary, Tally
+from streameval.metrics import Interval, Measures, Summary, Tally
 from streameval.metrics.confusion import Confusion, Share
 from streameval.windows import ModelWindows, Span
-from streameval.windows.step import Stack, Step
+from streameval.windows.step import Stack, Step, summary_of
 
 GONE = -1
 """In place of the number of a series that the windows no longer hold."""
@@ -121,8 +120,6 @@ class Sampler:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._measures: dict[Span, tuple[object, Measures]] = {}
-        self._whole_steps: WeakKeyDictionary[Step, Step] = WeakKeyDictionary()
-        self._whole_stacks: WeakKeyDictionary[Stack, Stack] = WeakKeyDictionary()
 
     def at(self, windows: ModelWindows, span: Span, times: Ints, series: Ints) -> Sample:
         """A metric of histograms can be read at only one moment a call."""
@@ -132,7 +129,7 @@ class Sampler:
         stack, reference = windows.stacks(span, moment)
         reference = None if self._plan.metric.needs_labels else reference
         if span.length and not series.any():
-            stack, reference = self._whole(stack), reference and self._whole(reference)
+            stack, reference = stack.whole, reference and reference.whole
         if self._measures.get(span, (None,))[0] != (stack, reference):
             self._measures[span] = (stack, reference), _measures(stack, reference)
         return Sample(self._plan, self._measures[span][1], series[None])
@@ -175,23 +172,9 @@ class Sampler:
         rows = np.arange(len(tally)).reshape(-1, len(series))
         return Sample(self._plan, Measures(Summary(tally)), np.where(series == GONE, GONE, rows))
 
-    def _whole(self, stack: Stack) -> Stack:
-        """Only the whole model's row, which spares merging every segment's histograms."""
-        if stack.series == 1:
-            return stack
-        if stack not in self._whole_stacks:
-            for step in stack.steps:
-                if step not in self._whole_steps:
-                    self._whole_steps[step] = step.rearranged(np.zeros(1, np.int64), stack.model)
-            steps = tuple(self._whole_steps[step] for step in stack.steps)
-            base = stack.base and self._whole(stack.base)
-            self._whole_stacks[stack] = Stack(stack.model, 1, steps, base)
-        return self._whole_stacks[stack]
-
 
 def _measures(stack: Stack, reference: Stack | None) -> Measures:
-    of_reference = Reference(reference.tally, reference.judged) if reference else None
-    return Measures(Summary(stack.tally, stack.judged, stack.served, of_reference))
+    return Measures(summary_of(stack, stack, reference))
 
 
 def _f1_share(confusion: Confusion) -> Share:

@@ -1,5 +1,6 @@
 """The `streameval` command. Each subcommand imports what it needs only when it runs."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from streameval.logs import printable
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         import_module(f"streameval.cli.{options.command}").run(options)
         sys.stdout.flush()

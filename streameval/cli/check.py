@@ -10,6 +10,7 @@ import polars as pl
 from streameval.alerts import describe_rules
 from streameval.config import Config, Model
 from streameval.config.sources import KafkaSource
+from streameval.engine.hints import Hints
 from streameval.errors import UserError
 from streameval.events.batch import Batch, score_columns
 from streameval.logs import printable
@@ -63,7 +64,7 @@ def _describe(name: str | None, model: Model) -> str:
 
 
 def _show_sample(name: str, config: Config) -> None:
-    intake = Intake(time.time_ns() // 1000)
+    intake = Intake(time.time_ns() // 1000, hints=Hints(config))
     with ExitStack() as cleanup:
         (source,) = file_inputs([name], config, cleanup, lambda share: None)
         batch = next(intake.screened(source), Batch(name))

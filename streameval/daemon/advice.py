@@ -3,7 +3,8 @@
 import logging
 from dataclasses import dataclass
 
-from streameval.engine.hints import unread_fields
+from streameval.config import Config
+from streameval.engine.hints import Hints
 from streameval.events.batch import Batch
 
 ENOUGH_BATCHES = 20
@@ -15,27 +16,29 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Suspicion:
-    hints: dict[str, str] | None = None
-    """For the fields that every batch so far has lacked. Empty once there is no more to say."""
+    hints: Hints
     batches: int = 0
     events: int = 0
+
+    @property
+    def is_settled(self) -> bool:
+        return self.batches >= ENOUGH_BATCHES or self.events >= ENOUGH_EVENTS
 
 
 class Advice:
     """Looks at a source's first batches under one config, and then no more."""
 
-    def __init__(self) -> None:
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._by_source: dict[str, _Suspicion] = {}
 
     def consider(self, batch: Batch) -> None:
-        so_far = self._by_source.setdefault(batch.source, _Suspicion())
-        if so_far.hints == {} or not batch.size:
+        so_far = self._by_source.setdefault(batch.source, _Suspicion(Hints(self._config)))
+        if so_far.is_settled or not batch.size:
             return
-        hints = {} if batch.labels.height else unread_fields(batch)
-        so_far.hints = {f: hint for f, hint in (so_far.hints or hints).items() if f in hints}
+        so_far.hints.consider(batch)
         so_far.batches += 1
         so_far.events += batch.size
-        if so_far.batches >= ENOUGH_BATCHES or so_far.events >= ENOUGH_EVENTS:
-            for hint in so_far.hints.values():
+        if so_far.is_settled:
+            for hint in so_far.hints.lines():
                 log.warning("source %s: %s", batch.source, hint)
-            so_far.hints = {}

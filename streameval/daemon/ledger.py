@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from streameval.daemon.advice import Advice
-from streameval.daemon.binning import WORTH_THREADS, Binning
 from streameval.daemon.clock import JUMP, Clock, undoes
 from streameval.daemon.health import Health
 from streameval.daemon.parcel import Decoders, Parcel
 from streameval.daemon.rejects import Rejects
 from streameval.engine import Engine
+from streameval.engine.roster import WORTH_THREADS
 from streameval.logs import Throttle
 from streameval.startup import Setup
 from streameval.store import Answer, Commit, Store, StoreError
@@ -41,8 +41,7 @@ class Ledger:
         self._clock = clock
         self._health = health
         self._rejects = rejects
-        self._advice = Advice()
-        self._binning = Binning()
+        self._advice = Advice(setup.config)
         self._throttle = Throttle()
         self._diverged = False
         self._alerts_unsaved = False
@@ -89,7 +88,6 @@ class Ledger:
             start = time.perf_counter()
             for parcel in parcels:  # 1
                 by_engine = self.engine.ingest(parcel.batch, now, commit.read_up_to)
-                self._binning.note(self.engine, parcel.batch)
                 rejected.append(parcel.rejects(by_engine))
                 answers.append(parcel.answers(rejected[-1], by_engine))
                 _include(commit, parcel, answers[-1])
@@ -105,9 +103,9 @@ class Ledger:
         return answers
 
     def bin_scores(self, at_least: int = WORTH_THREADS) -> None:
-        """Do on several cores what the engine would do on one when it is next looked at."""
+        """Bin between batches, and count that towards the time that replaying the log would take."""
         start = time.perf_counter()
-        self._binning.run(self.engine, at_least=at_least)
+        self.engine.bin_scores(at_least)
         self._applying_seconds += time.perf_counter() - start
 
     def advance(self) -> None:
@@ -124,7 +122,7 @@ class Ledger:
         with self._or_rebuild():
             changes = self.engine.reconfigure(setup.config, setup.references)
             self.checkpoint()
-        self._setup, self.decoders, self._advice = setup, decoders, Advice()
+        self._setup, self.decoders, self._advice = setup, decoders, Advice(setup.config)
         self.revision += 1
         return changes
 
@@ -162,8 +160,6 @@ class Ledger:
     def checkpoint(self) -> None:
         self.bin_scores()
         start = time.perf_counter()
-        if self.store.durable:
-            self._binning.compact(self.engine)
         self.store.checkpoint(self.engine)
         self._checkpoint_seconds = time.perf_counter() - start
         self._health.checkpoint_seconds.observe(self._checkpoint_seconds)

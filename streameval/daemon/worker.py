@@ -11,11 +11,11 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from streameval.daemon.alerting import Alerting
-from streameval.daemon.binning import DUE
 from streameval.daemon.ledger import Ledger
 from streameval.daemon.parcel import Parcel
 from streameval.daemon.recording import Recording
 from streameval.engine import Report
+from streameval.engine.roster import UNBINNED
 from streameval.errors import UserError
 from streameval.logs import Throttle
 
@@ -94,7 +94,7 @@ class Worker:
                     self._tick()
                     # However slow ticks become, ingest keeps half of the time.
                     next_tick = max(next_tick, 2 * time.monotonic() - start)
-                self.ledger.bin_scores(at_least=DUE)
+                self.ledger.bin_scores(UNBINNED // 2)  # before a sender would have to wait for it
                 self.ledger.checkpoint_if_due()
             except BaseException as error:
                 self.noted(error)

@@ -10,7 +10,7 @@ from streameval.alerts import Alert, Monitor
 from streameval.config import Config
 from streameval.engine.counters import Counters
 from streameval.engine.report import Report, window_results
-from streameval.engine.roster import References, Roster
+from streameval.engine.roster import UNBINNED, References, Roster
 from streameval.engine.screening import Screen, arriving_at
 from streameval.engine.summaries import Streams, SummaryBatch, SummaryScreen
 from streameval.events.batch import REJECTS, Batch
@@ -20,9 +20,6 @@ from streameval.state import Key, Part, State, by_prefix, under
 from streameval.trends import Trends
 from streameval.windows import ModelWindows, Span
 from streameval.windows.partial import merge_into
-
-UNBINNED = 1 << 21
-"""How many scores may wait to be binned. In a replay, most leave the short windows meanwhile."""
 
 
 class Engine:
@@ -77,8 +74,8 @@ class Engine:
             **under(("trends",), self._trends.state()),
             **self.alert_state(),
         }
-        for name, windows in self.models.items():
-            state |= under(("models", name), windows.state())
+        for name, saved in self._roster.states().items():
+            state |= under(("models", name), saved)
         return state
 
     def alert_state(self) -> State:
@@ -102,8 +99,7 @@ class Engine:
 
         self._deliver(self._join.ingest(predictions, labels, self.now))
         self._mature(read_up_to)
-        for name in predictions:
-            self.models[name].flush(leave=UNBINNED // len(self.models))
+        self._roster.bin_scores(UNBINNED, leave=UNBINNED // 2)
 
         rejects = screen.rejects()
         self._counters.count(batch, rejects)
@@ -118,6 +114,10 @@ class Engine:
         if mature:
             self._mature(read_up_to)
 
+    def bin_scores(self, at_least: int) -> None:
+        """If so many scores wait to be binned, do now what the next look would have to."""
+        self._roster.bin_scores(at_least)
+
     def _make_room(self, arriving: Collection[str]) -> None:
         for name in self._roster.make_room(arriving, self._join.holds):
             self._join.remove(name)
@@ -128,7 +128,11 @@ class Engine:
 
     def _deliver(self, deliveries: Iterable[Delivery]) -> None:
         for delivery in deliveries:
-            if delivery.rows.height and delivery.model in self.models:
+            if not delivery.rows.height or delivery.model not in self.models:
+                continue
+            if self._replay and not delivery.delay:
+                self._monitor.backtest_counts(self.models, delivery.model, delivery.rows)
+            else:
                 self.models[delivery.model].add(delivery.rows, delivery.delay)
 
     def _screen(self, name: str, rows: pl.DataFrame, screen: Screen) -> pl.DataFrame | None:
@@ -197,6 +201,7 @@ class Engine:
         return changes
 
     def report(self) -> Report:
+        self._roster.bin_scores(0)
         models = sorted(self.models.items())
         return Report(
             time=self.now,

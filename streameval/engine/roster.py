@@ -1,6 +1,9 @@
 """The models that an engine keeps, within the limits on models and series."""
 
+import os
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import polars as pl
 
@@ -13,6 +16,12 @@ from streameval.windows import ModelWindows, SeriesBudget
 
 References = Mapping[str | None, pl.DataFrame]
 """The events of each model's reference file; under None, those for any unlisted model."""
+
+UNBINNED = 1 << 21
+"""How many scores may wait to be binned. In a replay, most leave the short windows meanwhile."""
+WORTH_THREADS = 50_000
+MOST_THREADS = 4
+T = TypeVar("T")
 
 
 class Roster:
@@ -48,7 +57,7 @@ class Roster:
         wanted = len(self.models) + sum(name not in self.models for name in arriving)
         if wanted <= self._config.limits.max_models or not self._may_reclaim("models"):
             return []
-        idle = self.models.keys() - self._config.models.keys() - set(arriving)
+        idle = self.models.keys() - {*self._named(), *arriving}
         gone = [name for name in idle if not held(name) and self.models[name].reclaim()]
         for name in gone:
             del self.models[name]
@@ -58,6 +67,23 @@ class Roster:
         self.now = max(self.now, now)
         for windows in self.models.values():
             self._age(windows)
+
+    def bin_scores(self, at_least: int, leave: int = 0) -> None:
+        """If so many scores wait, bin all but about `leave` of the newest."""
+        waiting = sum(windows.unbinned for windows in self.models.values())
+        if waiting and waiting >= at_least:
+            each = leave // len(self.models)
+            self._for_each(lambda windows: windows.flush(each), threads=waiting >= WORTH_THREADS)
+
+    def states(self) -> dict[str, State]:
+        return self._for_each(ModelWindows.state, threads=True)
+
+    def _for_each(self, action: Callable[[ModelWindows], T], *, threads: bool) -> dict[str, T]:
+        """Models share nothing that binning changes, and NumPy lets go of the GIL for it."""
+        if not threads or len(self.models) < 2:
+            return {name: action(windows) for name, windows in self.models.items()}
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS), "bin") as cores:
+            return dict(zip(self.models, cores.map(action, self.models.values()), strict=True))
 
     def reconfigure(self, config: Config, references: References) -> list[str]:
         """Returns what became of each model's data. The monitor must have the config already."""
@@ -83,10 +109,13 @@ class Roster:
         return self._references.get(name, unlisted)
 
     def _add_listed(self) -> None:
-        """A listed model is watched from the start, so that one that never reports can alert."""
-        for name in self._config.models:
+        """A model that the config names is watched from the start, so that silence can alert."""
+        for name in self._named():
             if name not in self.models:
                 self.models[name] = self.open(name, self.now)
+
+    def _named(self) -> list[str]:
+        return [*self._config.models, *(rule.model for rule in self._config.alerts if rule.model)]
 
     def _series_used(self) -> int:
         return sum(windows.segments.cost for windows in self.models.values())

@@ -116,7 +116,9 @@ class Judge:
         else:
             config = self._layout.config
             cut_offs = [config.model(name or DEFAULT_MODEL).cut_off for name in self._routes.names]
-            cut_off = np.array(cut_offs, np.float64)
+            # A score of 0.7 in 32 bits is less than 0.7 in 64, yet must reach a threshold of 0.7.
+            narrow = (given := self._values("score")) is not None and given.dtype == pl.Float32
+            cut_off = np.array(cut_offs, np.float32 if narrow else np.float64).astype(np.float64)
             cut_off = cut_off[:1] if len(set(cut_offs)) == 1 else cut_off.take(self._routes.codes)
             by_score = (scores[0] >= cut_off).view(np.int8)
             if None in cut_offs:

@@ -20,10 +20,15 @@ class Measures:
         self._values: dict[str, Floats] = {}
         self._by_class: dict[str, Floats] = {}
 
-    @lazy
+    @property
     def whole(self) -> "Measures":
         """For a reader of series 0 alone, the whole model: it need not pay for the segments."""
-        return Measures(self._whole()) if self._whole and len(self.summary.tally) > 1 else self
+        return self._alone or self
+
+    @lazy
+    def _alone(self) -> "Measures | None":
+        # Never `self`: a cycle would keep large arrays until the collector next runs.
+        return Measures(self._whole()) if self._whole and len(self.summary.tally) > 1 else None
 
     def value(self, name: str) -> Floats:
         """The model's own value: the mean over its classes, unless the metric has a true one."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -49,12 +50,10 @@ class Summary:
         self.tally = tally
         self.model: Model = tally.model
         self.confusion = Confusion(tally)
+        self._nothing = partial(Bins.empty, len(tally) * len(self.model.scored_classes))
         self.scores = scores or self._nothing
         self.served = served or self._nothing
         self.reference = reference
-
-    def _nothing(self) -> Bins:
-        return Bins.empty(len(self.tally) * len(self.model.scored_classes))
 
     @lazy
     def curve(self) -> Curve:

@@ -1,6 +1,8 @@
 """The gauges at every step of a replay, as OpenMetrics that promtool can turn into blocks."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO
 
 import polars as pl
@@ -71,5 +73,9 @@ class Backfill:
         for name in samples.select(pl.col("name").unique().sort()).collect().to_series():
             family = samples.filter(name=name).unique(["labels", "time"], keep="last")
             seconds = pl.col("time").cast(pl.Decimal(scale=3)) / (SECOND // 1000)
-            write_samples(family.sort("labels", "time"), out, seconds)
+            # Through a file of our own, so that a closed pipe reaches Python as what it is.
+            with TemporaryFile(dir=self._folder) as text:
+                write_samples(family.sort("labels", "time"), text, seconds)
+                text.seek(0)
+                shutil.copyfileobj(text, out)
         out.write(b"# EOF\n")

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from streameval.errors import UserError
@@ -57,13 +58,19 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     """NaN is how pandas spells a missing value. It can mix types in a column, as text can."""
     if any(frame.index.names):
         frame = frame.reset_index(level=[n for n in frame.index.names if n and n not in frame])
-    columns = []
+    columns: dict[str, pl.Series] = {}
     for name, column in frame.items():
-        if column.dtype.kind in "biufM" and type(column.dtype).__module__.startswith("numpy"):
-            columns.append(pl.Series(str(name), column.to_numpy(), nan_to_null=True))
-        elif column.dtype == object or "pyarrow" not in sys.modules:
-            values = column.astype(object).where(column.notna(), None).tolist()
-            columns.append(pl.Series(str(name), values, strict=False))
-        else:
-            columns.append(pl.Series(str(name), column))
+        columns.setdefault(str(name), _from_column(column))
     return pl.DataFrame(columns)
+
+
+def _from_column(column: Any) -> pl.Series:
+    if column.dtype.kind in "mM" and "[s" in str(column.dtype):  # Polars has no unit of seconds.
+        column = column.dt.as_unit("ms")
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    if column.dtype != object and "pyarrow" in sys.modules:
+        return pl.Series(column)
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    plain = [cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in cells]
+    return pl.Series(plain, strict=False)

@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from streameval.engine.hints import unread_fields
+from streameval.engine.hints import Hints
 from streameval.engine.screening import Screen
 from streameval.events.batch import Batch
 from streameval.replay.ordering import each_in_order
@@ -32,8 +32,7 @@ class Intake:
     examples: dict[str, dict[str, str]] = field(default_factory=dict)
     """By reason, the first few messages that differ, each with its first place."""
     filtered: int = 0
-    hints: dict[str, str] | None = None
-    """By field, the advice that every batch so far has called for."""
+    hints: Hints | None = None
 
     def read(self, source: Input, reader: Executor) -> Iterator[Batch]:
         """The input's batches, each in time order; the next is decoded while one is in use."""
@@ -53,9 +52,8 @@ class Intake:
             kept = changed(batch, partial(screen.not_future, now=self.wall_clock))
             self.filtered += batch.filtered
             self.rejected.update(batch.unlisted)
-            if batch.size and self.hints != {}:
-                hints = {} if batch.labels.height else unread_fields(batch)
-                self.hints = {f: hint for f, hint in (self.hints or hints).items() if f in hints}
+            if self.hints:
+                self.hints.consider(batch)
             self.note(source.name, batch.rejects)
             self.note(source.name, screen.rejects())
             yield Batch(SOURCE, kept.predictions, kept.labels)
@@ -79,4 +77,4 @@ class Intake:
             lines += [f"  {place}: {message}" for message, place in examples.items()]
         if self.filtered:
             lines.append(f"{self.filtered:,} left out by `where`")
-        return [*lines, *(self.hints or {}).values()]
+        return lines + (self.hints.lines() if self.hints else [])

@@ -1,6 +1,5 @@
 """Driving the engine through inputs."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -10,14 +9,15 @@ from typing import Protocol
 from streameval.config import Config, Model
 from streameval.config.amend import amended
 from streameval.engine import Engine, Report
+from streameval.engine.hints import Hints
 from streameval.engine.screening import arriving_at
 from streameval.errors import UserError
 from streameval.events.batch import Batch
+from streameval.join import JoinStats, LabelResult
 from streameval.replay.intake import SOURCE, Input, Intake
 from streameval.replay.ordering import OutOfOrder, sorted_whole, streamed
 from streameval.replay.pieces import split, time_range
 from streameval.startup import Setup
-from streameval.windows import ModelWindows
 
 
 class Watcher(Protocol):
@@ -58,7 +58,7 @@ def _attempt(
     watcher: Watcher | None,
     order: Callable[[Sequence[Iterator[Batch]]], Iterator[Batch]],
 ) -> Outcome:
-    intake = Intake(wall_clock)
+    intake = Intake(wall_clock, hints=Hints(setup.config))
     with ThreadPoolExecutor(1) as reader:
         batches = order([intake.read(source, reader) for source in inputs])
         first = next(batches, None)
@@ -73,25 +73,37 @@ def _attempt(
         player = _Player(engine, intake, watcher if times else None)
         for batch in chain([first], batches):
             player.play(batch)
-    with ThreadPoolExecutor(os.cpu_count()) as cores:
-        list(cores.map(ModelWindows.flush, engine.models.values()))
+    engine.bin_scores(0)
     engine.evaluate_alerts()
     if watcher:
         watcher.look(engine)
 
     report = engine.report()
+    if not report.windows:
+        raise UserError("there are labels, and no predictions; replay the files of both together")
     report = replace(
         report,
         accepted={SOURCE: report.accepted[SOURCE]},
         rejected={(SOURCE, reason): count for reason, count in intake.rejected.items()},
         filtered={SOURCE: intake.filtered},
     )
-    notes = intake.summary()
+    notes = [*intake.summary(), *_join_notes(report.join)]
     if skipped := [rule.name for rule in setup.config.alerts if rule not in config.alerts]:
         notes.append(
             f"The events have no timestamps, so these rules were not tried: {', '.join(skipped)}"
         )
     return Outcome(report, notes)
+
+
+def _join_notes(join: JoinStats) -> Iterator[str]:
+    if unused := join.labels[LabelResult.UNMATCHED] + join.waiting_labels:
+        yield f"{unused:,} labels found no prediction with their id within `join.wait`."
+    fractions = [join.sample_fraction, *(model.sample_fraction for model in join.models.values())]
+    if min(fractions) < 1 or join.labels[LabelResult.SAMPLED_OUT]:
+        yield (
+            "More waited than `limits.max_pending`, so the results are estimates from a weighted "
+            "sample; raise that limit for exact ones."
+        )
 
 
 class _Player:
@@ -136,5 +148,5 @@ def without_time_windows(config: Config) -> Config:
         config,
         defaults=counted(config.model(None)),
         models={name: counted(config.model(name)) for name in config.models},
-        alerts=tuple(rule for rule in config.alerts if rule.window.events),
+        alerts=tuple(rule for rule in config.alerts if rule.window.events and not rule.for_),
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from streameval.config import Limits
+from streameval.engine.hints import Hints
 from streameval.engine.summaries import SOURCE, SummaryBatch
 from streameval.events.batch import REJECTS, Batch, Reason
 from streameval.histogram import Ints
@@ -43,7 +44,7 @@ class Reduction:
 
     def __init__(self, plan: Plan) -> None:
         self.partials: dict[str, Partial] = {}
-        self.intake = Intake(plan.now)
+        self.intake = Intake(plan.now, hints=Hints(plan.reader.config()))
         self._plan, self._config = plan, plan.reader.config()
 
     def read(self, arrow: Iterator["RecordBatch"], placer: Placer) -> "Reduction":
@@ -111,9 +112,8 @@ class Reduction:
         for reason, examples in other.examples.items():
             both = own.examples.get(reason, {}) | examples
             own.examples[reason] = dict(list(both.items())[:EXAMPLES])
-        if other.hints is not None:
-            earlier = other.hints if own.hints is None else own.hints
-            own.hints = {field: hint for field, hint in earlier.items() if field in other.hints}
+        if own.hints and other.hints:
+            own.hints.add(other.hints)
 
 
 def reduce(frame: "DataFrame", partitions: int, plan: Plan, placer: Placer) -> Reduction:

@@ -87,7 +87,7 @@ class _SlotStack(Stack):
         super().__init__(model, series, (Step(tally, slots.judged, slots.served),))
 
     @lazy
-    def whole(self) -> Stack:
+    def _whole(self) -> Stack:
         return _SlotStack(self.model, 1, replace(self._slots, tally=self._slots.tally[:STEPS]))
 
     def _merge(self, parts: Sequence[Bins], share: int) -> Bins:

@@ -1,14 +1,14 @@
 """A step of a ring, and sums of steps. All immutable, so that any thread may read them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from streameval.config import Model
 from streameval.histogram import Bins, Floats, Ints, bin_sorted, merge
 from streameval.lazy import lazy
-from streameval.metrics import Tally
+from streameval.metrics import Reference, Summary, Tally
 from streameval.state import Arrays
 from streameval.windows.summarise import SERVED_SHARE
 
@@ -42,6 +42,7 @@ class Step:
     judged: Parts = ()
     served: Parts = ()
     closed: bool = False
+    _whole: list["Step"] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Step":
@@ -94,10 +95,11 @@ class Step:
         return Step(self.tally, (judged,), (served,), self.closed)
 
     def whole(self, scored: int) -> "Step":
-        judged, served = (
-            tuple(p.between(0, scored) for p in k) for k in (self.judged, self.served)
-        )
-        return Step(self.tally[:1], judged, served)
+        """The whole model's part, kept since each of the 60 stacks that hold this step may ask."""
+        if not self._whole:
+            kinds = (tuple(p.between(0, scored) for p in k) for k in (self.judged, self.served))
+            self._whole.append(Step(self.tally[:1], next(kinds), next(kinds)))
+        return self._whole[0]
 
     def rearranged(self, series: Ints, model: Model) -> "Step":
         """The step whose series `i` is this one's `series[i]`, or empty for -1."""
@@ -135,11 +137,13 @@ class Stack:
         tallies = [below.numbers, *(step.tally for step in self.steps)]
         return Tally(self.model, add_tallies(tallies, self.series))
 
-    @lazy
+    @property
     def whole(self) -> "Stack":
         """The same for the whole model alone, whose histograms merge without the segments'."""
-        if self.series == 1:
-            return self
+        return self if self.series == 1 else self._whole
+
+    @lazy
+    def _whole(self) -> "Stack":
         steps = tuple(step.whole(len(self.model.scored_classes)) for step in self.steps)
         return Stack(self.model, 1, steps, self.base and self.base.whole)
 
@@ -165,3 +169,10 @@ class Stack:
         merged = merge(parts, unlimited)
         # A row that is still exact stays so, however many steps it spans.
         return bin_sorted(merged, np.where(merged.inexact_rows(), limits, unlimited), slack=2)
+
+
+def summary_of(judged: Stack, served: Stack, reference: Stack | None) -> Summary:
+    """With a default label, what needs labels comes from another stack than what does not."""
+    tally = judged.tally if served is judged else judged.tally.with_predictions_of(served.tally)
+    of_reference = Reference(reference.tally, reference.judged) if reference else None
+    return Summary(tally, judged.judged, served.served, of_reference)

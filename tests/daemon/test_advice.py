@@ -9,7 +9,7 @@ MISNAMED = {"score": 0.9, "truth": 1}
 
 
 def advice_on(batches, caplog):
-    advice, decoder = Advice(), Decoder(load_config({}))
+    advice, decoder = Advice(load_config()), Decoder(load_config())
     for events in batches:
         advice.consider(decoder.decode(json_lines(events), Format.JSON_LINES))
     return caplog.messages

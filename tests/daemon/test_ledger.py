@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from streameval.daemon.binning import WORTH_THREADS
 from streameval.daemon.clock import Clock
 from streameval.daemon.health import Health
 from streameval.daemon.ledger import Ledger
@@ -13,6 +12,7 @@ from streameval.daemon.parcel import Decoders, Parcel
 from streameval.daemon.rejects import Rejects
 from streameval.daemon.worker import InternalError, Worker
 from streameval.engine import Engine
+from streameval.engine.roster import WORTH_THREADS
 from streameval.events import Format
 from streameval.outputs.json_report import report_json
 from streameval.startup import load_setup

@@ -148,3 +148,10 @@ def test_default_unless_matches_a_value_however_it_is_spelled():
     bench.send({"id": n, "score": 0.9, "blocked": n > 0, "tier": 2} for n in range(3))
     bench.wait(120)
     assert bench.metrics()["events"] == 1
+
+
+def test_a_model_that_only_a_rule_names_alerts_when_it_never_sends():
+    rule = {"name": "Silent", "model": "ghost", "metric": "predictions", "window": "5m", "below": 1}
+    bench = Bench({"alerts": [rule]})
+    bench.wait(301)
+    assert [(a.model, a.state) for a in bench.engine.evaluate_alerts()] == [("ghost", "firing")]

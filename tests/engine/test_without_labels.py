@@ -121,3 +121,20 @@ def test_the_calibration_curve_is_scikit_learns():
     bench.send({"score": score} for score in now)
     chance = IsotonicRegression(out_of_bounds="clip").fit(then, labels).predict(now)
     assert bench.metrics()["estimated_precision"] == pytest.approx(chance[now >= 0.5].mean())
+
+
+@pytest.mark.parametrize("windows", [["1h after 1d", "1h after 3d"], ["1h", "1h after 3d"]])
+def test_each_cohort_has_a_history_of_its_own(windows):
+    score, label = calibrated(np.random.default_rng(0), 20_000)
+    frame = pl.DataFrame(
+        {"timestamp": 1_772_323_200 + 20 * np.arange(20_000), "score": score, "label": label}
+    )
+    report = evaluate(frame, {"windows": windows})
+    assert all(find(report, window=name)["metrics"]["score_psi"] < 0.2 for name in windows)
+
+
+def test_a_reference_without_scores_is_refused_where_a_rule_needs_them(tmp_path):
+    (tmp_path / "good.csv").write_text("prediction,label\n1,1\n0,0\n")
+    rule = {"name": "Shift", "metric": "score_psi", "window": "1h", "above": 0.2}
+    with pytest.raises(UserError, match="holds no scores"):
+        load_setup({"defaults": {"reference": tmp_path / "good.csv"}, "alerts": [rule]})

@@ -17,7 +17,7 @@ START = 1_772_323_200  # 2026-03-01
 
 @pytest.fixture
 def backfill(streameval, tmp_path):
-    """Two hours of one positive a minute, all caught and then all missed; one more a year before."""
+    """Two hours of one positive a minute, caught and then missed; one more a year before."""
     minutes = np.append(-525_600, np.arange(120))
     events = {"timestamp": START + 60 * minutes + 30, "score": 1.0 * (minutes < 60), "label": 1}
     pl.DataFrame(events).write_csv(tmp_path / "past.csv")

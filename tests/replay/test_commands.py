@@ -9,6 +9,7 @@ import pty
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -170,3 +171,52 @@ def test_check_finds_a_kafka_option_that_would_stop_the_start(streameval):
     source = {"type": "kafka", "brokers": "127.0.0.1:1", "topics": "t", "options": {"no.such": "x"}}
     run = streameval("check", config={"sources": [source]})
     assert (run.status, "no.such" in run.err) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["replay", "check"])
+def test_a_misspelt_slice_is_pointed_out(streameval, file, command):
+    run = streameval(command, file, config={"defaults": {"slices": "contry"}})
+    assert "did you mean 'country'?" in run.out + run.err
+
+
+def test_labels_that_the_join_could_not_use_are_pointed_out(streameval, tmp_path):
+    (tmp_path / "p.csv").write_text("timestamp,id,score\n2026-01-01,a,0.9\n")
+    (tmp_path / "l.csv").write_text("timestamp,id,label\n2026-03-01,a,1\n")
+    assert (
+        "1 labels found no prediction"
+        in streameval("replay", tmp_path / "p.csv", tmp_path / "l.csv").err
+    )
+    alone = streameval("replay", tmp_path / "l.csv", "--format", "csv")
+    assert (alone.status, "no predictions" in alone.err) == (1, True)
+
+
+def test_results_from_a_sample_say_so():
+    ids = pl.DataFrame({"id": range(3000), "timestamp": 1_772_323_200, "score": 0.9})
+    with pytest.warns(UserWarning, match="weighted sample"):
+        evaluate(ids, {"limits": {"max_pending": 500}})
+
+
+def test_a_32_bit_score_reaches_the_threshold_that_it_equals():
+    frame = pl.DataFrame({"score": pl.Series([0.7], dtype=pl.Float32), "label": 1})
+    assert find(evaluate(frame, {"defaults": {"threshold": 0.7}}))["metrics"]["recall"] == 1
+
+
+def test_evaluate_takes_seconds_arrays_and_repeated_names_from_pandas():
+    frame = pd.DataFrame(
+        {"score": [np.array([0.2, 0.7, 0.1]), None], "prediction": "b", "label": "b"}
+    )
+    frame["timestamp"] = pd.to_datetime(["2026-03-01"] * 2, utc=True).as_unit("s")
+    unused = pd.DataFrame({"x": np.array([0, 1], "M8[s]"), "y": np.array([0, 1], "m8[s]")})
+    report = evaluate(
+        pd.concat([frame, unused, unused], axis=1), {"defaults": {"classes": list("abc")}}
+    )
+    assert (report["time"], find(report)["metrics"]["events"]) == ("2026-03-01T00:00:00Z", 2)
+
+
+def test_output_is_utf_8_in_any_locale_and_a_closed_pipe_is_no_error(file):
+    file.write_text(file.read_text().replace("DE", "Côte"), encoding="utf-8")
+    command = f"{sys.executable} -m streameval replay {file} --slice country"
+    script = f"{command} && {command} --format openmetrics | head -c 1"
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    run = subprocess.run(script, shell=True, capture_output=True, env=env)
+    assert ("Côte".encode() in run.stdout, run.stderr) == (True, b"")
