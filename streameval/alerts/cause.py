@@ -106,6 +106,11 @@ def _suspects(parts: Readings, class_: int, usual: float, names: list[Series]) -
     )
     if share <= 0.5 or share < min(1.2 * traffic, (1 + traffic) / 2):
         return 0.0, ""
+    if plan.metric.is_count:
+        # Were the change even, counting noise alone would still put some segments ahead.
+        noise = np.sqrt(traffic * (1 - traffic) * (np.abs(parts.value[own]) + np.abs(level)).sum())
+        if harm[named].sum() - traffic * harm.sum() <= _STANDS_OUT * noise:
+            return 0.0, ""
     listed = ", ".join(repr(names[number].segment) for number in named.tolist())
     what = "the extra errors" if plan.metric.share else "the change"
     return share - traffic, (

@@ -4,6 +4,7 @@ A rule is evaluated as each step of its window ends. A file may span millions of
 those are taken at which something can change.
 """
 
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -29,14 +30,15 @@ def step_ends(plan: Plan, windows: ModelWindows, memory: Memory, after: int, unt
         return span.enters(np.arange(first, stop) + 1)
 
     clocks = np.concatenate([memory.since, *memory.clocks])
-    steps = [np.array([first]), span.last(np.unique(clocks[clocks != NEVER]) - 1)]
+    steps = [np.array([first]), span.last(np.unique(clocks[clocks < NEVER]) - 1)]
     steps += [span.last(moments) for each in plan.spans for moments in _turns(plan, each, windows)]
-    if compares_scores_with_history(rule, plan.model):  # That history may move at any step.
+    if plan.is_cyclic or compares_scores_with_history(rule, plan.model):
+        # A held cycle, or that history, may move at any step.
         steps.append((windows.step_numbers(span)[:, None] + np.arange(STEPS)).ravel())
     pending, keeping, *others, aftermath = (-(-wait * STEPS // span.length) for wait in plan.waits)
     # An alert's end starts its aftermath, and the end of either may start it pending anew.
     chained = product((0, keeping), (0, aftermath), (0, pending))
-    offsets = np.array([*others, *map(sum, chained)])
+    offsets = np.array([*others, -(-plan.grace * STEPS // span.length), *map(sum, chained)])
     if span.length % STEPS:  # Steps then differ by a microsecond, so a wait may take longer.
         offsets = np.concatenate([offsets, offsets + 1, offsets + 2])
     due = np.unique(np.unique(np.concatenate(steps))[:, None] + np.unique(offsets))
@@ -55,15 +57,15 @@ def _turns(plan: Plan, span: Span, windows: ModelWindows) -> list[Ints]:
     return [span.enters(steps + age) for age in ages]
 
 
-def cuts(plan: Plan, windows: ModelWindows | None, rows: pl.DataFrame | None, counted: int) -> Ints:
+def cuts(plan: Plan, windows: ModelWindows | None, rows: pl.DataFrame | None) -> Ints:
     """The moments after which a batch must pause for this rule.
 
-    `rows` are the model's in the batch, in time order, and `counted` its labelled events before.
+    `rows` are the model's in the batch, in time order.
     """
     span = plan.span
     times = np.zeros(0, np.int64) if rows is None else rows["time"].drop_nulls().to_numpy()
     if span.events:
-        return _count_cuts(span, rows, counted)
+        return times[:0]  # Its steps go by deliveries: see `count_step_ends`.
     if plan.metric.name == "label_coverage" and not span.delay:
         # A late label changes the step of its prediction, so the past cannot be read back.
         held = windows.step_numbers(span) if windows else times[:0]
@@ -88,16 +90,8 @@ def _occupied(span: Span, times: Ints) -> Ints:
     return steps[:-1][np.diff(times.searchsorted(span.start(steps))) > 0]
 
 
-def judged_times(rows: pl.DataFrame) -> pl.Series:
-    """The times of the events that move a count window; of all, if their labels come apart."""
-    labelled = rows["label"].is_not_null()
-    return (rows["time"].filter(labelled) if labelled.any() else rows["time"]).drop_nulls()
-
-
-def _count_cuts(span: Span, rows: pl.DataFrame | None, counted: int) -> Ints:
-    """A count window keeps no past, so pause at the last event of each step."""
-    if rows is None:
-        return np.zeros(0, np.int64)
-    times = judged_times(rows).to_numpy()
-    steps = (counted + np.arange(len(times) + 1)) * STEPS // span.events
-    return times[np.diff(steps) > 0]
+def count_step_ends(spans: Iterable[Span], labelled: Ints, counted: int) -> Ints:
+    """Those of the `labelled` rows that end a step of a count span, after `counted` others."""
+    seen = counted + np.arange(len(labelled) + 1)
+    ends = [np.diff(seen * STEPS // span.events) > 0 for span in spans]
+    return labelled[np.any(ends, 0)]

@@ -102,28 +102,47 @@ class Monitor:
 
     def _catch_up(self, models: Models, until: int, *, lagging: bool) -> None:
         after = self.unevaluated_from if lagging else self._backtested_to
-        born: dict[int, list[int]] = {}
-        for watch in (watches := [w for w in self._all() if w.plan.may_lag == lagging]):
-            since = models[watch.plan.model_name].since(watch.plan.span)[0]
-            born.setdefault(id(watch.plan.rule), []).append(since)
-        for watch in watches:
-            windows, births = models[watch.plan.model_name], np.sort(born[id(watch.plan.rule)])
-            watch.backtest(windows, after, until, births)
+        births = self._births(models)
+        for watch in (watch for watch in self._all() if watch.plan.may_lag == lagging):
+            watch.backtest(models[watch.plan.model_name], after, until, births[id(watch.plan.rule)])
         if lagging:
             self.unevaluated_from = until
         else:
             self._backtested_to = until
 
+    def _births(self, models: Models) -> dict[int, Ints]:
+        """By the id of each rule, when its models began, in order."""
+        born: dict[int, list[int]] = {}
+        for watch in self._all():
+            since = models[watch.plan.model_name].since(watch.plan.span)[0]
+            born.setdefault(id(watch.plan.rule), []).append(since)
+        return {rule: np.sort(times) for rule, times in born.items()}
+
+    def backtest_counts(self, models: Models, name: str, rows: pl.DataFrame) -> None:
+        """Add a model's plain delivery, trying its count windows' rules as each step ends.
+
+        A count window keeps no past, and many of its steps may end at one moment.
+        """
+        self._follow(models)
+        windows, done, moment = models[name], 0, self._backtested_to
+        if watches := [watch for watch in self._watches[name] if watch.plan.span.events]:
+            spans, births = {watch.plan.span for watch in watches}, self._births(models)
+            labelled = np.flatnonzero(rows["label"].is_not_null().to_numpy())
+            for last in moments.count_step_ends(spans, labelled, self._counted[name]).tolist():
+                windows.add(rows[done : last + 1], 0)
+                done, moment = last + 1, max(moment, rows["time"][last])
+                for watch in watches:
+                    watch.backtest(windows, moment, moment, births[id(watch.plan.rule)])
+            self._counted[name] += len(labelled)
+        if done < rows.height:
+            windows.add(rows[done:] if done else rows, 0)
+
     def cuts(self, models: Models, predictions: Mapping[str, pl.DataFrame]) -> Ints:
         """The moments after which a replay must pause a time-sorted batch and call `backtest`."""
         found = [np.zeros(0, np.int64)]
         for name in {*models, *predictions}:
-            rows, of_model = predictions.get(name), self._plans(name)
-            found += [
-                moments.cuts(p, models.get(name), rows, self._counted[name]) for p in of_model
-            ]
-            if rows is not None and any(plan.span.events for plan in of_model):
-                self._counted[name] += len(moments.judged_times(rows))
+            rows = predictions.get(name)
+            found += [moments.cuts(plan, models.get(name), rows) for plan in self._plans(name)]
         return np.unique(np.concatenate(found))
 
     def alerts(self) -> tuple[Alert, ...]:

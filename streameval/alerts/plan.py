@@ -125,10 +125,27 @@ class Plan:
         return 0
 
     @cached_property
+    def is_cyclic(self) -> bool:
+        return self.is_relative and self.rule.baseline.kind == "ago"
+
+    @property
+    def untainted(self) -> int:
+        """For how long after an alert begins an `ago` baseline lies before its window."""
+        return self.rule.baseline.duration - self.span.length
+
+    @cached_property
     def aftermath(self) -> int:
-        """How long after an episode its events still taint the span before the window."""
+        """How long after an episode its baseline may still be held."""
+        if self.is_cyclic:
+            # With a whole period, one odd hour in the held cycle would fire again every period.
+            return self.rule.baseline.duration // 2
         span = self.baseline_span
-        return span.lag + span.duration if span and self.rule.baseline.kind == "before" else 0
+        return span.lag + span.duration if span else 0
+
+    @property
+    def grace(self) -> int:
+        """How long a segment has to come back after its whole model has."""
+        return self.patience // 2
 
     @property
     def waits(self) -> tuple[int, ...]:

@@ -12,8 +12,12 @@ import numpy as np
 from streameval.alerts.plan import Plan
 from streameval.alerts.sample import Sample, Sampler
 from streameval.histogram import Bools, Floats, Ints
-from streameval.metrics import Interval
+from streameval.metrics import Interval, Tally
 from streameval.windows import STEPS, ModelWindows
+
+BUSY = 10
+"""With so many events in a step, a run of empty ones is no chance."""
+_WHOLE = np.zeros(1, np.int64)
 
 
 class Readings:
@@ -30,8 +34,21 @@ class Readings:
     ) -> None:
         self.plan, self.sampler, self.windows = plan, sampler, windows
         self.times, self.series, self._models = times, series, models
-        self.window = sampler.at(windows, plan.span, times, series)
-        self.value = plan.sign * self.window.value
+
+    @cached_property
+    def window(self) -> Sample:
+        return self.sampler.at(self.windows, self.plan.span, self.times, self.series)
+
+    @cached_property
+    def value(self) -> Floats:
+        return self.plan.sign * self.window.value
+
+    @cached_property
+    def model_is_idle(self) -> Bools:
+        """By moment, whether the window holds nothing of any segment."""
+        whole = self.windows.tallies(self.plan.span, self.times, _WHOLE)
+        idle: Bools = _events(whole) == 0
+        return idle
 
     @cached_property
     def z(self) -> Floats:
@@ -66,7 +83,7 @@ class Readings:
         if not self.plan.watches_silence:
             return np.ones(len(self.times), bool)
         if span.events:
-            whole = self.windows.tallies(span, self.times, np.zeros(1, np.int64))
+            whole = self.windows.tallies(span, self.times, _WHOLE)
             full: Bools = whole["rows"].sum((1, 2)) >= span.events * (STEPS - 1) // STEPS
             return full
         return span.start(span.first(self.times)) >= self.collecting_since(0)
@@ -102,6 +119,15 @@ class Readings:
 
     @cached_property
     def baseline(self) -> Floats:
+        """Its own, unless `cycles.repeat` has replaced that."""
+        return self.own_baseline
+
+    @cached_property
+    def baseline_at_worst(self) -> Floats:
+        return self.own_baseline_at_worst
+
+    @cached_property
+    def own_baseline(self) -> Floats:
         """As it is at each moment, whether or not an alert has frozen an earlier one."""
         plan = self.plan
         if not plan.is_relative:
@@ -110,9 +136,24 @@ class Readings:
         if not plan.metric.is_count:
             return np.where(self._spans_a_day(), value, np.nan) if plan.steps_in_a_day else value
         span, (firsts, lasts) = plan.spans[1], self._collected_steps
+        needed = self._steps_in_a_window
+        if plan.sign > 0 and not plan.is_cyclic:
+            firsts = firsts + self._outage_steps(needed)
         covered = span.start(lasts + 1) - span.start(firsts)
-        needed = min(span.steps, -(-plan.span.length * STEPS // span.length))
         return value / np.where(lasts - firsts + 1 >= needed, covered, np.nan)[:, None]
+
+    def _outage_steps(self, shortest: int) -> Ints:
+        """By moment, the baseline's steps that a busy model's long silences cover or cut short.
+
+        Counting them would make the return to normal a rise.
+        """
+        span, (firsts, lasts) = self.plan.spans[1], self._collected_steps
+        before, after = firsts[:, None] - 1, np.maximum(lasts + 1, firsts)[:, None]
+        edges = np.hstack([before, self.windows.step_numbers(span).clip(before, after), after])
+        inside, gaps = (edges > before) & (edges < after), np.diff(edges) - 1
+        lost = np.where(gaps >= shortest, gaps + inside[:, :-1] + inside[:, 1:], 0).sum(1)
+        events = _events(self.windows.ring(span).tallies(firsts, lasts, _WHOLE))
+        return np.where(events >= BUSY * np.maximum(inside.sum(1), 1), lost, 0)
 
     def _spans_a_day(self) -> Bools:
         """Whether history goes back a day from the baseline's end, as collected or as sent late."""
@@ -124,9 +165,9 @@ class Readings:
         return (collected <= a_day_back)[:, None] | old.occupied
 
     @cached_property
-    def baseline_at_worst(self) -> Floats:
+    def own_baseline_at_worst(self) -> Floats:
         sample = self.baseline_sample
-        return self._end(sample, self.baseline, sample.interval(self.z), 1)
+        return self._end(sample, self.own_baseline, sample.interval(self.z), 1)
 
     @cached_property
     def baseline_is_full(self) -> Bools:
@@ -135,9 +176,28 @@ class Readings:
         oldest = span.first(self.times)
         return self.sampler.between(self.windows, span, oldest, oldest, self.series).occupied
 
+    @cached_property
+    def baseline_ends_in_gap(self) -> Bools:
+        """Whether the baseline holds nothing to judge by in its last window's length."""
+        span = self.plan.spans[1]
+        lasts = span.last(self.times)
+        firsts = lasts + 1 - self._steps_in_a_window
+        return self.sampler.between(self.windows, span, firsts, lasts, self.series).events == 0
+
+    @property
+    def _steps_in_a_window(self) -> int:
+        """Of the baseline."""
+        span = self.plan.spans[1]
+        return min(span.steps, -(-self.plan.span.length * STEPS // span.length))
+
     def limit(self, baseline: Floats, at: slice) -> Floats:
         """The value past which the plain condition holds."""
         plan = self.plan
         if plan.is_relative:
             return baseline * self.scale[at] + plan.rule.threshold
         return baseline + plan.sign * plan.rule.threshold
+
+
+def _events(tally: Tally) -> Floats:
+    events: Floats = np.maximum(tally["predictions"], tally["rows"].sum((1, 2)))
+    return events

@@ -18,6 +18,8 @@ STATUSES: tuple[Status, ...] = ("ok", "uncertain", "pending", "firing", "no_data
 OK, UNCERTAIN, PENDING, FIRING, NO_DATA, ABSENT = range(6)
 """An absent segment has yet to appear, or has gone. It has no alert."""
 NEVER = 1 << 62
+STALLED = NEVER + 1
+"""In `empty_since`: the segment's time is up, but its whole model is silent too."""
 _SPECK = 1e-12
 """A value that equals its limit but for rounding is not past it."""
 
@@ -35,13 +37,13 @@ class Memory(NamedTuple):
     baseline: Floats
     baseline_at_worst: Floats
     baseline_was_full: Bools
+    bridging: Bools
+    """Whether the baseline is frozen to carry it across a gap in the data."""
 
     @classmethod
     def fresh(cls, cells: int, state: int) -> Self:
         never, zero = np.full(cells, NEVER), np.zeros(cells)
-        return cls(
-            np.full(cells, state), never, never, never, never, never, never, zero, zero, zero > 0
-        )
+        return cls(np.full(cells, state), *(never,) * 6, zero, zero, zero > 0, zero > 0)
 
     @property
     def clocks(self) -> tuple[Ints, ...]:
@@ -55,7 +57,8 @@ class Memory(NamedTuple):
         return int(due[due > now].min(initial=NEVER))
 
     def baselines(self, readings: Readings, at: slice) -> Floats:
-        return np.where(self.frozen_at != NEVER, self.baseline, readings.baseline[at])
+        fixed = (self.frozen_at != NEVER) & (not readings.plan.is_cyclic)
+        return np.where(fixed, self.baseline, readings.baseline[at])
 
 
 def changes(
@@ -69,6 +72,7 @@ def changes(
     while at < len(clock):
         after = _step(memory, readings, slice(at, at + ahead), clock, settling)
         changed = (after.state != memory.state) | (after.frozen_at != memory.frozen_at)
+        changed |= after.bridging != memory.bridging
         for new, old in zip(after.clocks, memory.clocks, strict=True):
             changed |= new != old
         moments = changed.any(1)
@@ -91,6 +95,7 @@ def _step(memory: Memory, readings: Readings, at: slice, clock: Ints, settling: 
 
     def judge(held: Bools) -> tuple[Bools, Bools]:
         """The plain condition, and that with its evidence."""
+        held = held & (not plan.is_cyclic)  # A held cycle is in the readings already.
         limit = readings.limit(np.where(held, memory.baseline, readings.baseline[at]), at)
         breach = value > limit + _SPECK * np.abs(limit)
         if not breach.any():
@@ -101,28 +106,31 @@ def _step(memory: Memory, readings: Readings, at: slice, clock: Ints, settling: 
         believed = readings.filled[at, None] & (was_pending | (not settling))
         return breach, breach & believed & (readings.at_best[at] > limit)
 
-    empty = ~readings.window.occupied[at] if plan.rule.slice else np.zeros(value.shape, bool)
-    empty_since = timer(empty, memory.empty_since)
-    absent = empty & ((memory.state == ABSENT) | (now - empty_since >= plan.linger))
+    absent, empty_since = _presence(memory, readings, at, now)
     blind = np.isnan(value) & ~absent
     blind_since = timer(blind, memory.blind_since)
     no_data = now - blind_since >= plan.patience
 
     breach, sure = judge(frozen)
     firing = (memory.state == FIRING) & ~absent
-    clear_since = timer(firing & ~breach & ~blind, memory.clear_since)
+    unjudged = blind | np.isnan(memory.baselines(readings, at))
+    clear_since = timer(firing & ~breach & ~unjudged, memory.clear_since)
     stays = firing & (now - clear_since < plan.rule.keep_firing_for)
     doubtful = memory.baseline_was_full & (breach | (blind & ~no_data))
     # Noise may clear a lasting fall for a moment, which must not make the fall the baseline.
     resolved_at = timer(~stays & (firing | (memory.resolved_at != NEVER)), memory.resolved_at)
     tainted = (resolved_at != NEVER) & (now - resolved_at < plan.aftermath)
-    tainted &= readings.baseline[at] > memory.baseline
-    held = frozen & ~absent & (stays | sure | doubtful | tainted)
+    if not plan.is_cyclic:
+        tainted &= ~(readings.baseline[at] <= memory.baseline)
+    bridging = frozen & (memory.bridging | no_data) & (not plan.is_cyclic)
+    if bridging.any():
+        bridging &= blind | readings.baseline_ends_in_gap[at]
+    held = frozen & ~absent & (stays | sure | doubtful | tainted | bridging)
     if (frozen & ~held).any():
         breach, sure = judge(held)
 
     waited = now - np.where(was_pending, memory.since, now) >= plan.rule.for_
-    unjudged = blind | (np.isnan(readings.baseline[at]) & ~held)
+    unjudged = blind | (np.isnan(readings.baseline[at]) & (~held | plan.is_cyclic))
     state = np.where(no_data, NO_DATA, np.where(breach | unjudged, UNCERTAIN, OK))
     state = np.where(stays | (sure & waited), FIRING, np.where(sure, PENDING, state))
     state = np.where(absent, ABSENT, state)
@@ -130,19 +138,36 @@ def _step(memory: Memory, readings: Readings, at: slice, clock: Ints, settling: 
     freeze = np.zeros(value.shape, bool)
     baseline = worst = np.zeros(value.shape)
     full = freeze
-    if plan.baseline_span and breach.any():
+    if plan.is_cyclic:
+        freeze = ~held & ~absent & sure
+    elif plan.baseline_span and (breach | no_data).any():
         full = readings.baseline_is_full[at]
-        freeze = ~held & ~absent & (sure | (breach & full))
+        gap = no_data & ~np.isnan(readings.baseline[at])
+        freeze = ~held & ~absent & (sure | (breach & full) | gap)
         baseline, worst = readings.baseline[at], readings.baseline_at_worst[at]
     return Memory(
         state=state,
         since=np.where(state == memory.state, memory.since, now),
         clear_since=np.where(stays, clear_since, NEVER),
         blind_since=blind_since,
-        empty_since=np.where(absent, NEVER, empty_since),
+        empty_since=empty_since,
         resolved_at=np.where(held & tainted & (state != FIRING), resolved_at, NEVER),
         frozen_at=np.where(held, memory.frozen_at, np.where(freeze, now, NEVER)),
         baseline=np.where(held, memory.baseline, baseline),
         baseline_at_worst=np.where(held, memory.baseline_at_worst, worst),
         baseline_was_full=np.where(held, memory.baseline_was_full, full),
+        bridging=np.where(held, bridging, freeze & no_data),
     )
+
+
+def _presence(memory: Memory, readings: Readings, at: slice, now: Ints) -> tuple[Bools, Ints]:
+    """Which cells are absent, and their `empty_since`. None goes while its whole model is idle."""
+    plan, shape = readings.plan, readings.value[at].shape
+    if not plan.rule.slice or not (empty := ~readings.window.occupied[at]).any():
+        return np.zeros(shape, bool), np.full(shape, NEVER)
+    idle, stalled = readings.model_is_idle[at, None], memory.empty_since == STALLED
+    since = np.where(stalled, now + plan.grace - plan.linger, np.minimum(memory.empty_since, now))
+    due = now - since >= plan.linger
+    absent = empty & ((memory.state == ABSENT) | (due & ~idle))
+    since = np.where(idle & (due | stalled), STALLED, since)
+    return absent, np.where(empty & ~absent, since, NEVER)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from streameval.alerts import moments, tracker
+from streameval.alerts import cycles, moments, tracker
 from streameval.alerts.alert import Alert
 from streameval.alerts.cause import causes
 from streameval.alerts.plan import Plan, compares_scores_with_history
@@ -34,6 +34,7 @@ class Watch:
         self._cells: list[Cell] = []
         self._memory = Memory.fresh(0, OK)
         self._causes: dict[Cell, str] = {}
+        self._cycles: dict[Cell, cycles.Cycle] = {}
         self._shown: dict[Cell, Alert] = {}
         self._shown_figures = np.zeros((0, 0))
         self.alerts: tuple[Alert, ...] = ()
@@ -130,9 +131,14 @@ class Watch:
         self._shown_figures, self._saved = np.zeros((0, 0)), None
 
     def _track(self, readings: Readings, clock: Ints, settling: bool) -> None:
+        if self._cycles:
+            self._repeat_cycles(readings)
         for at, memory in tracker.changes(self._memory, readings, clock, settling=settling):
             was_firing, firing = self._memory.state == FIRING, memory.state == FIRING
+            refrozen = memory.frozen_at != self._memory.frozen_at
             self._memory, self._saved = memory, None
+            if self.plan.is_cyclic and refrozen.any():
+                self._note_cycles(readings, at, np.flatnonzero(refrozen))
             if (was_firing == firing).all():
                 continue
             for number in np.flatnonzero(was_firing & ~firing).tolist():
@@ -141,6 +147,19 @@ class Watch:
                     self.episodes.append(replace(episode, ended=int(clock[at])))
             if len(began := np.flatnonzero(firing & ~was_firing)):
                 self._begin(readings, at, began)
+
+    def _note_cycles(self, readings: Readings, at: int, changed: Ints) -> None:
+        if len(numbers := changed[self._memory.frozen_at[changed] != NEVER]):
+            cells = (self._cells[number] for number in numbers.tolist())
+            self._cycles.update(zip(cells, cycles.noted(readings, at, numbers), strict=True))
+        self._repeat_cycles(readings)
+
+    def _repeat_cycles(self, readings: Readings) -> None:
+        """For the cells that hold their baseline. The others' cycles are forgotten."""
+        frozen = np.flatnonzero(self._memory.frozen_at != NEVER).tolist()
+        held = {n: cycle for n in frozen if (cycle := self._cycles.get(self._cells[n]))}
+        self._cycles = {self._cells[number]: cycle for number, cycle in held.items()}
+        cycles.repeat(readings, held)
 
     def _begin(self, readings: Readings, at: int, numbers: Ints) -> None:
         row, cells = slice(at, at + 1), [self._cells[number] for number in numbers.tolist()]
@@ -210,7 +229,8 @@ class Watch:
                 alert, shown = self._shown.get(self._cells[number]), None
                 if alert and alert.state in ("firing", "no_data"):
                     shown = alert.value, alert.threshold, alert.explanation
-                rows.append([number, remembered, self._causes.get(self._cells[number]), shown])
+                cause, cycle = (of.get(self._cells[number]) for of in (self._causes, self._cycles))
+                rows.append([number, remembered, cause, shown, cycle])
             self._saved = json.dumps([[name.segment for name in self._series], rows])
         return self._saved
 
@@ -223,12 +243,14 @@ class Watch:
         self._keep(np.ones(len(segments), bool))
         fixed = None if plan.is_relative else plan.rule.threshold
         self._shown = {cell: plan.alert(*cell, threshold=fixed) for cell in self._cells}
-        for number, remembered, cause, shown in rows:
+        for number, remembered, cause, shown, cycle in rows:
             for part, value in zip(self._memory, remembered, strict=True):
                 part[number] = value
             cell, (state, since, *_) = self._cells[number], remembered
             if cause:
                 self._causes[cell] = cause
+            if cycle:
+                self._cycles[cell] = tuple(cycle)
             if state == ABSENT:
                 del self._shown[cell]
             elif state != OK:

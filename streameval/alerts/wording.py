@@ -57,7 +57,10 @@ def worded(
             text += " It keeps firing until it can be judged." if state == FIRING else ""
         else:
             text = f"{subject} is {_number(value)}{_basis(plan, interval, events)}, "
-            text += _comparison(plan, value, limit, baseline, memory.frozen_at[number] != NEVER)
+            held_for = readings.times[at] - memory.frozen_at[number]
+            frozen = memory.frozen_at[number] != NEVER
+            frozen &= not plan.is_cyclic or held_for > plan.untainted
+            text += _comparison(plan, value, limit, baseline, frozen)
             text += _outlook(readings, at, memory, number) if not math.isnan(limit) else ""
         yield replace(
             alert,

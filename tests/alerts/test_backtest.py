@@ -99,6 +99,26 @@ def test_a_count_window_is_tried_at_each_of_its_steps():
     assert (episode.started, episode.ended) == (START + 181 * MINUTE, START + 299 * MINUTE)
 
 
+@pytest.mark.parametrize("timestamp", [{}, {"timestamp": START}])
+def test_a_count_window_is_tried_though_no_time_passes(timestamp):
+    events = pl.concat(outcomes(**{kind: 500}, **timestamp) for kind in ("tp", "fn", "tp"))
+    config = config_of({"window": "200 events", "below": 0.8}, windows=["200 events"])
+    (episode,) = backtest(config, events)
+    assert episode.ended
+    assert 0.6 < episode.value < 0.8
+
+
+def test_a_count_window_is_tried_as_labels_arrive_by_id():
+    ids = pl.DataFrame({"id": range(1500)})
+    scores = pl.Series(np.repeat([0.9, 0.1, 0.9], 500))
+    predictions = ids.with_columns(score=scores, timestamp=START + pl.col("id"))
+    labels = ids.with_columns(label=1, timestamp=START + HOUR + pl.col("id") * 1000)
+    config = config_of({"window": "200 events", "below": 0.8}, windows=["200 events"])
+    (episode,) = backtest(config, pl.concat([predictions, labels], how="diagonal"))
+    assert 540 < (episode.started - START - HOUR) / 1000 < 570
+    assert 1150 < (episode.ended - START - HOUR) / 1000 < 1170
+
+
 def test_label_coverage_is_judged_before_later_labels_fill_it_in():
     ids = pl.DataFrame({"id": range(200)})
     predictions = ids.with_columns(score=0.9, timestamp=pl.lit(START))

@@ -3,7 +3,8 @@
 import polars as pl
 import pytest
 
-from tests.alerts.timeline import Timeline, config_of, outcomes
+from streameval.times import HOUR
+from tests.alerts.timeline import START, Timeline, config_of, outcomes
 
 GOOD, BAD = outcomes(tp=850, fn=150, fp=50, tn=950), outcomes(tp=650, fn=350, fp=50, tn=950)
 
@@ -79,6 +80,79 @@ def test_the_same_hour_yesterday_absorbs_a_daily_cycle():
             line.run(18 * 60, GOOD, every=60).run(6 * 60, BAD, every=60)
         fired[baseline] = sum(state == "firing" for _, state in line.log)
     assert fired == {"24h": 2, "24h ago": 0}
+
+
+AGO = {"drop": 0.05, "baseline": "12h ago"}
+WORSE = outcomes(tp=450, fn=550)
+
+
+def periods(line, count, day, night):
+    """Each is 8 hours of one kind and 4 of another."""
+    for _ in range(count):
+        line.run(8 * 60, day, every=60).run(4 * 60, night, every=60)
+    return line
+
+
+def alarms(line):
+    return [(a.started - START) / HOUR for a in line.changes if a.state == "firing"]
+
+
+def test_a_fall_outlives_nights_that_clear_it_and_the_period_of_its_ago_baseline():
+    line = periods(Timeline(config_of(AGO)), 2, GOOD, GOOD)
+    periods(periods(line, 2, BAD, GOOD).restart(), 2, BAD, GOOD)
+    assert alarms(line) == [25, 37, 49, 61]
+
+
+def test_a_thin_night_does_not_hide_a_fall_from_an_ago_baseline():
+    line = periods(Timeline(config_of(AGO)), 2, GOOD, outcomes(tp=2))
+    periods(periods(line, 1, GOOD, outcomes(tp=1, fn=1)), 1, BAD, BAD)
+    assert alarms(line) == [37]
+
+
+@pytest.mark.parametrize("spoiled", [0, 2])
+def test_an_ago_alert_ends_with_its_fall_whatever_the_hour(spoiled):
+    line = periods(Timeline(config_of(AGO)), 2, GOOD, BAD)
+    periods(line, spoiled, WORSE, WORSE).run(8 * 60, WORSE, every=60)
+    assert line.alert.state == "firing"
+    assert line.run(120, BAD, every=60).alert.state == "ok"
+    periods(line.run(120, BAD, every=60), 2, GOOD, BAD)
+    assert alarms(line) == [25]
+
+
+def test_one_lucky_hour_does_not_fire_in_every_later_period():
+    line = periods(Timeline(config_of(AGO)), 1, BAD, BAD).run(60, GOOD, every=60)
+    assert len(alarms(periods(line, 4, BAD, BAD))) == 1
+
+
+def test_the_end_of_an_outage_is_no_rise_but_a_surge_after_it_is():
+    config = config_of({"metric": "predictions", "rise": 150, "baseline": "4h"})
+    line = Timeline(config).run(300, outcomes(tp=50), every=5).run(150, every=5)
+    assert not alarms(line.run(150, outcomes(tp=50), every=5))
+    assert line.run(60, outcomes(tp=100), every=5).alert.state == "firing"
+
+
+@pytest.mark.parametrize(
+    ("after", "state", "threshold"), [(BAD, "firing", 0.8), (outcomes(tp=830, fn=170), "ok", 0.78)]
+)
+def test_a_baseline_lasts_through_a_longer_gap(after, state, threshold):
+    line = hours(Timeline(config_of({"drop": 0.05, "baseline": "4h"})), 5, GOOD)
+    hours(hours(line, 4).restart(), 4).run(20, outcomes(tp=1), every=20)
+    assert hours(line, 6, after).alert.state == state
+    assert line.alert.threshold == pytest.approx(threshold)
+
+
+@pytest.mark.parametrize(
+    ("now", "blamed"), [([700, 720, 740, 930], False), ([100, 1000, 1000, 1000], True)]
+)
+def test_a_count_blames_only_segments_that_stand_out(now, blamed):
+    def traffic(counts):
+        return [outcomes(tp=n // 10, country=c) for c, n in zip("ABCD", counts, strict=True)]
+
+    rule = {"metric": "predictions", "drop": 50, "baseline": "2h ago"}
+    line = Timeline(config_of(rule, model={"slices": ["country"]}))
+    line.run(240, *traffic([1000] * 4), every=60).run(60, *traffic(now), every=60)
+    assert line.alert.state == "firing"
+    assert ("accounted for" in line.alert.explanation) == blamed
 
 
 def test_whole_days_are_not_held_against_the_first_hours_of_history():

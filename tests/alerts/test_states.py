@@ -91,6 +91,16 @@ def test_a_firing_segment_that_vanishes_resolves():
     assert line.alert.series.segment == "FR"
 
 
+def test_a_firing_segment_goes_only_while_its_model_has_traffic():
+    line = short({"below": 0.8, "slice": "country"}, model=BY_COUNTRY)
+    line.send(outcomes(fn=500, country="DE")).run(30).restart().run(30)
+    assert line.log == [(0, "firing")]
+    line.run(1, outcomes(tp=500, country="FR")).run(1, outcomes(fn=500, country="DE")).run(60)
+    assert not any(alert.ended for alert in line.changes)
+    line.run(4, outcomes(tp=500, country="FR"))
+    assert [alert.series.segment for alert in line.changes if alert.ended] == ["DE"]
+
+
 def test_a_silent_segment_fires_even_when_its_place_goes_to_another():
     line = short(SILENT | {"slice": "country"}, model=BY_COUNTRY, limits={"max_segments": 1})
     line.run(10, outcomes(tp=5, country="DE")).run(5).run(1, outcomes(tp=5, country="FR"))
