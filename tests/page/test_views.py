@@ -38,6 +38,16 @@ def test_health_tells_the_model_from_the_pipeline(rules, caught, minutes, health
     assert overview(engine.report(), engine.config)["models"][0]["health"] == health
 
 
+@pytest.mark.parametrize(("caught", "health"), [(0, "no_data"), (50, "ok")])
+def test_a_model_whose_every_segment_is_blind_is_not_ok(caught, health):
+    engine = Engine(config(alerts=[RECALL_LOW | {"slice": "country"}]), START)
+    for now in range(START, START + 80 * MINUTE, HOUR // 6):
+        events = [{"score": 0.9, "country": "FR"}, {"score": 0.9, "country": "DE"}]
+        ingest(engine, events + outcomes(caught, 0, country="DE"), now)
+        engine.evaluate_alerts()
+    assert overview(engine.report(), engine.config)["models"][0]["health"] == health
+
+
 def test_the_bad_segment_leads_hundreds_of_tiny_ones_and_alone_is_called_worse():
     rng, engine = np.random.default_rng(0), Engine(config(), START)
     events = outcomes(120, 80, country="bad")

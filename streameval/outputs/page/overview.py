@@ -28,8 +28,8 @@ def overview(report: Report, config: Config) -> Json:
     by_model: dict[str, list[Alert]] = defaultdict(list)
     for alert in raised:
         by_model[alert.model].append(alert)
-    watched = {alert.model for alert in report.alerts}
-    models = [_model(name, own, by_model[name], name in watched) for name, own in results.items()]
+    cells = Counter(alert.model for alert in report.alerts)
+    models = [_model(name, own, by_model[name], cells[name]) for name, own in results.items()]
     shown = [
         alert
         for alert in raised
@@ -84,9 +84,9 @@ def _place(alert: Alert) -> Json:
     return {name: text for name, text in alert.labels.items() if name != "severity"}
 
 
-def _model(name: str, results: list[WindowResult], alerts: list[Alert], watched: bool) -> Json:
+def _model(name: str, results: list[WindowResult], alerts: list[Alert], cells: int) -> Json:
     """Its figures are from the window of its most urgent alert, or else the first with labels."""
-    health, causes = _health(results, alerts, watched)
+    health, causes = _health(results, alerts, cells)
     alerting = [r for r in results if causes and r.window.name == causes[0].window]
     labelled = [r for r in results if r.measures.value("events")[0]]
     everything = [r for r in results if not (r.window.length or r.window.events)]
@@ -106,9 +106,12 @@ def _model(name: str, results: list[WindowResult], alerts: list[Alert], watched:
 
 
 def _health(
-    results: list[WindowResult], alerts: list[Alert], watched: bool
+    results: list[WindowResult], alerts: list[Alert], cells: int
 ) -> tuple[str, list[Alert]]:
-    """A verdict, and the alerts behind it. Missing data comes first: it can explain the rest."""
+    """A verdict, and the alerts behind it. Missing data comes first: it can explain the rest.
+
+    `cells` counts all of the model's alerts, with those that are `ok`.
+    """
     firing = [alert for alert in alerts if alert.state == "firing"]
     if starved := [alert for alert in firing if alert.rule.metric in OF_THE_PIPELINE]:
         return "pipeline", starved
@@ -120,6 +123,8 @@ def _health(
         return "no_data", blind
     if not any(result.measures.summary.tally.numbers[0].any() for result in results):
         return "empty", []
+    if cells and sum(alert.state == "no_data" for alert in alerts) == cells:
+        return "no_data", alerts
     if any(alert.state == "uncertain" and not alert.series.slice for alert in alerts):
         return "uncertain", []
-    return "ok" if watched else "unwatched", []
+    return "ok" if cells else "unwatched", []
