@@ -49,7 +49,7 @@ def notice_of(alert: Alert, page: str) -> Notice:
         annotations = given | annotations  # The rule's own summary would tell of a fall.
     else:
         annotations |= given
-    where = {name: text for name, text in own.items() if name not in ("severity", "class")}
+    where = {name: text for name, text in own.items() if name != "severity"}
     link = f"{page.rstrip('/')}/?{urlencode(where, quote_via=quote)}"
     return Notice(labels, annotations, link, alert.started or 0)
 

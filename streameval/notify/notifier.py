@@ -97,7 +97,10 @@ class Notifier:
 
     def _resolutions(self, ended: list[Notice], alerts: Sequence[Alert], now: int) -> list[Notice]:
         """Each with its alert's latest words and figures, or else with its last."""
-        current = (notice_of(alert, self._page) for alert in alerts if alert.explanation)
+        told = [alert for alert in alerts if alert.explanation]
+        # A warning of no data goes by another name than the alert that has since found some.
+        told += [replace(alert, state="no_data") for alert in told if not alert.series.slice]
+        current = (notice_of(alert, self._page) for alert in told)
         latest = {notice.identity: notice.annotations for notice in current}
         return [
             replace(n, annotations=latest.get(n.identity, n.annotations), ended=max(now, n.started))

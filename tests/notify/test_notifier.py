@@ -115,6 +115,18 @@ def test_no_data_is_a_warning_of_its_own():
     )
 
 
+def test_a_resolved_warning_of_no_data_tells_of_the_data():
+    _, body = delivered([alert(state="no_data", value=None)], [alert(state="ok", value=0.9)])
+    (ended,) = body["alerts"]
+    assert (ended["labels"]["alertname"], ended["status"]) == ("RecallLowNoData", "resolved")
+    assert ended["annotations"]["description"] == "It is 0.9."
+
+
+def test_the_link_leads_to_the_class():
+    (body,) = delivered([replace(alert(), class_="buy")])
+    assert body["alerts"][0]["generatorURL"].endswith("?model=fraud&window=1h&class=buy")
+
+
 def test_slack_gets_one_bounded_message_in_which_names_stay_text():
     name = "<!channel> <http://elsewhere|*click*>"
     alerts = [replace(alert(f"{name}{n}"), explanation="long " * 900) for n in range(150)]
