@@ -182,7 +182,7 @@ class Readings:
         span = self.plan.spans[1]
         lasts = span.last(self.times)
         firsts = lasts + 1 - self._steps_in_a_window
-        return self.sampler.between(self.windows, span, firsts, lasts, self.series).events == 0
+        return self.sampler.between(self.windows, span, firsts, lasts, self.series).events <= 0
 
     @property
     def _steps_in_a_window(self) -> int:
