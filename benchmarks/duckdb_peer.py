@@ -41,6 +41,7 @@ def main(path):
     if not path.endswith(".parquet"):
         reader = f"read_json($1, format = 'newline_delimited', columns = {JSON_COLUMNS})"
     database = duckdb.connect()
+    database.execute("set enable_progress_bar = false")
     database.execute(
         "create table events as select epoch_us(timestamp) as time, model, score, "
         f"label::tinyint as label, country from {reader}",

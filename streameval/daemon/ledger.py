@@ -103,7 +103,7 @@ class Ledger:
         return answers
 
     def bin_scores(self, at_least: int = WORTH_THREADS) -> None:
-        """Bin between batches, and count that towards the time that replaying the log would take."""
+        """Bin between batches, and count that as time that replaying the log would take."""
         start = time.perf_counter()
         self.engine.bin_scores(at_least)
         self._applying_seconds += time.perf_counter() - start

@@ -5,6 +5,7 @@ someone looks. Tallies and histograms wait apart, since most alert rules need on
 """
 
 from collections import deque
+from math import isqrt
 
 from streameval.config import Model
 from streameval.windows.rows import Rows, concatenate
@@ -39,6 +40,11 @@ class Backlog:
         return concatenate(taken, model)
 
 
+def run_length(model: Model) -> int:
+    """Events in a run. Each class needs many to fill its bins, so it falls slowly with classes."""
+    return RUN // isqrt(len(model.scored_classes))
+
+
 def _cost(rows: Rows) -> int:
     """A piece counts as at least some scores, since a run of tiny ones would be mostly overhead."""
-    return max(rows.score.size, 128)
+    return max(len(rows) * isqrt(len(rows.score)), 128)

@@ -12,7 +12,7 @@ from streameval.config import ALL, Model, Window
 from streameval.histogram import Bools, Ints
 from streameval.metrics import Measures, Summary, Tally
 from streameval.state import State
-from streameval.windows.backlog import RUN
+from streameval.windows.backlog import run_length
 from streameval.windows.reference import FileReference, history_spans, own_history
 from streameval.windows.rings import Rings
 from streameval.windows.rows import read_rows
@@ -95,7 +95,7 @@ class ModelWindows:
 
     def add(self, frame: pl.DataFrame, delay: int) -> None:
         """Take the rows of a delivery from the join."""
-        most = RUN // len(self.model.scored_classes)
+        most = run_length(self.model)
         for piece in frame.iter_slices(most) if frame.height > most else [frame]:
             served = piece["served"].to_numpy() > 0 if "served" in piece else True
             segments = self.segments.assign(piece, served & (delay == 0))
