@@ -119,7 +119,7 @@ def run(scale=1.0):
 
         write_days(folder / "ten.parquet", a_day, 10)
         ten = replay("ten.parquet", repeats=1)
-        detail = f"{ten.peak_bytes / 1e6:,.0f} MB against {day.peak_bytes / 1e6:,.0f} MB; {ten.seconds:.1f} s"
+        detail = f"{ten.peak_bytes / 1e6:,.0f} MB against {day.peak_bytes / 1e6:,.0f} MB"
         yield at_most(
             "peak memory, ten days beside one", ten.peak_bytes / day.peak_bytes, 1.2, "x", detail
         )

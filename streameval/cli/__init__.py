@@ -1,5 +1,6 @@
 """The `streameval` command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import io
 import os
 import sys
@@ -16,7 +17,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        import_module(f"streameval.cli.{options.command}").run(options)
+        command = import_module(f"streameval.cli.{options.command}")
+        gc.freeze()  # What was imported lives to the end, so the collector need not go through it.
+        command.run(options)
         sys.stdout.flush()
     except UserError as error:
         print("streameval:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)

@@ -67,13 +67,14 @@ def _rank_edges(entries: Bins, ties: Ragged, tie_edges: Ints | None, limits: Int
     budgets = limits // np.maximum(np.count_nonzero(totals, 0), 1)
     for weights, total in zip(classes, totals, strict=True):
         # Edges need no exact ranks, and NumPy sums integers ten times as fast as floats.
-        below = np.zeros(len(weights) + 1, np.int64)
+        below = np.empty(len(weights) + 1, np.int64)
+        below[0] = 0
         scale = entries.rows.spread(unit_scale(total) * RANK_UNITS)
         np.multiply(weights, scale, out=below[1:], casting="unsafe")
         below.cumsum(out=below)
         if tie_edges is not None:
             below = below[tie_edges]
-        for budget in np.unique(budgets[budgets > 0]).tolist():
+        for budget in set(budgets.tolist()) - {0}:
             rows = np.flatnonzero((budgets == budget) & (total > 0))[:, None]
             first, stop = ties.offsets[rows], ties.offsets[rows + 1]
             shares = (below[stop] - below[first]) * _rank_grid(budget)

@@ -1,5 +1,6 @@
 """The histogram itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,24 +52,25 @@ class Bins:
 
     def take(self, rows: Ints) -> "Bins":
         """These rows, in this order. An unknown row, such as -1, is empty."""
-        return self._entries(*self.rows.take(rows))
+        layout, entries = self.rows.take(rows)
+        return self._entries(layout, lambda column: column[entries])
 
     def between(self, first: int, stop: int) -> "Bins":
         """A range of rows, in arrays of its own so that it keeps no others alive."""
         offsets = self.rows.offsets[first : stop + 1]
-        if offsets[-1] - offsets[0] == self.rows.entries:
-            return self._entries(Ragged(offsets - offsets[0]), slice(None))
-        return self._entries(Ragged(offsets - offsets[0]), np.arange(offsets[0], offsets[-1]))
+        return self._entries(
+            Ragged(offsets - offsets[0]), lambda column: column[offsets[0] : offsets[-1]].copy()
+        )
 
     def where(self, keep: Bools) -> "Bins":
         if keep.all():
             return self
         kept = np.flatnonzero(keep)
-        return self._entries(Ragged(kept.searchsorted(self.rows.offsets)), kept)
+        return self._entries(
+            Ragged(kept.searchsorted(self.rows.offsets)), lambda column: column[kept]
+        )
 
-    def _entries(self, rows: Ragged, which: Ints | slice) -> "Bins":
+    def _entries(self, rows: Ragged, pick: Callable[[Floats], Floats]) -> "Bins":
         if self.all_points:
-            return Bins.of_points(
-                rows, self.mean[which], self.positive[which], self.negative[which]
-            )
-        return Bins(rows, *(getattr(self, name)[which] for name in COLUMNS))
+            return Bins.of_points(rows, pick(self.mean), pick(self.positive), pick(self.negative))
+        return Bins(rows, *(pick(getattr(self, name)) for name in COLUMNS))

@@ -37,7 +37,7 @@ def split(batch: Batch, moment: int) -> tuple[Batch, Batch]:
 
     def edge(table: pl.DataFrame) -> int:
         untimed = table["time"].null_count()
-        return untimed + int(table["time"].slice(untimed).search_sorted(moment, "right"))
+        return untimed + int(table["time"].slice(untimed).to_numpy().searchsorted(moment, "right"))
 
     edges = {id(table): edge(table) for table in tables(batch)}
     return (

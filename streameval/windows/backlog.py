@@ -10,15 +10,24 @@ from math import isqrt
 from streameval.config import Model
 from streameval.windows.rows import Rows, concatenate
 
-RUN = 1 << 18
-"""Scores in a run. Shorter ones make more bins to merge; longer ones fall out of the cache."""
+SMALLEST_PIECE = 128
+"""A piece counts as at least so many rows, since a run of tiny ones would be mostly overhead."""
+
+
+def run_length(model: Model, *, replay: bool) -> int:
+    """Rows in a run. Longer ones leave fewer bins to merge, but fall out of the processor's cache.
+
+    A replay's runs span many steps, so their length saves nothing. Each class needs many events
+    to fill its bins, so the length falls only slowly with classes.
+    """
+    return (1 << 17 if replay else 1 << 18) // isqrt(len(model.scored_classes))
 
 
 class Backlog:
     def __init__(self) -> None:
         self._pieces: deque[Rows] = deque()
         self._starts: deque[int] = deque()
-        self.scores = 0
+        self.size = 0
 
     @property
     def earliest(self) -> int:
@@ -28,23 +37,13 @@ class Backlog:
     def add(self, rows: Rows) -> None:
         self._pieces.append(rows)
         self._starts.append(int(rows.time.min()))
-        self.scores += _cost(rows)
+        self.size += max(len(rows), SMALLEST_PIECE)
 
-    def take_run(self, model: Model) -> Rows:
-        """Remove the oldest rows, up to about a run of them."""
-        taken, left = [], self.scores - RUN
-        while self._pieces and self.scores > left:
+    def take(self, about: int, model: Model) -> Rows:
+        """Remove the oldest rows."""
+        taken, left = [], self.size - about
+        while self._pieces and self.size > left:
             taken.append(self._pieces.popleft())
             self._starts.popleft()
-            self.scores -= _cost(taken[-1])
+            self.size -= max(len(taken[-1]), SMALLEST_PIECE)
         return concatenate(taken, model)
-
-
-def run_length(model: Model) -> int:
-    """Events in a run. Each class needs many to fill its bins, so it falls slowly with classes."""
-    return RUN // isqrt(len(model.scored_classes))
-
-
-def _cost(rows: Rows) -> int:
-    """A piece counts as at least some scores, since a run of tiny ones would be mostly overhead."""
-    return max(len(rows) * isqrt(len(rows.score)), 128)

@@ -56,8 +56,11 @@ class Cells:
 def add_tallies(rows: Rows, model: Model, series: int, rings: Sequence[TimeRing]) -> None:
     cells = Cells(rows.time, rings, [ring.oldest_tally for ring in rings])
     if cells.count:
-        tallies = tally_rows(rows, model, cells.levels(rows, series), cells.count * series)
+        whole, *by_slice = cells.levels(rows, series)
+        tallies = tally_rows(rows, model, by_slice or [whole], cells.count * series)
         tallies = tallies.reshape(cells.count, series, -1)
+        if by_slice:  # Any one slice's segments add up to the whole, which spares counting it.
+            tallies[:, 0] = tallies[:, np.flatnonzero(np.bincount(rows.segments[0]))].sum(1)
         for ring, number, first, stop in cells.steps():
             ring.add_tally(
                 number, tallies[first] if stop == first + 1 else tallies[first:stop].sum(0)

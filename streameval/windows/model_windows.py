@@ -12,7 +12,6 @@ from streameval.config import ALL, Model, Window
 from streameval.histogram import Bools, Ints
 from streameval.metrics import Measures, Summary, Tally
 from streameval.state import State
-from streameval.windows.backlog import run_length
 from streameval.windows.reference import FileReference, history_spans, own_history
 from streameval.windows.rings import Rings
 from streameval.windows.rows import read_rows
@@ -39,7 +38,7 @@ class ModelWindows:
     ) -> None:
         self.now, self._replay = now, replay
         self.segments = Segments(model, budget, cast(str, state["segments",]) if state else None)
-        self._rings = Rings(self.segments, by_time=replay)
+        self._rings = Rings(self.segments, replay=replay)
         self._slice_since: dict[str, int] = {}
         self._measures: dict[Window, tuple[object, Measures]] = {}
         self._reference: FileReference | None = None
@@ -95,7 +94,7 @@ class ModelWindows:
 
     def add(self, frame: pl.DataFrame, delay: int) -> None:
         """Take the rows of a delivery from the join."""
-        most = run_length(self.model)
+        most = self._rings.run
         for piece in frame.iter_slices(most) if frame.height > most else [frame]:
             served = piece["served"].to_numpy() > 0 if "served" in piece else True
             segments = self.segments.assign(piece, served & (delay == 0))

@@ -14,7 +14,7 @@ import polars as pl
 from streameval.config import Limits, Model
 from streameval.histogram import Bins, Floats, Ints, bin_sorted, sort_by_row
 from streameval.metrics import Tally
-from streameval.windows.backlog import RUN
+from streameval.windows.backlog import run_length
 from streameval.windows.model_windows import ModelWindows
 from streameval.windows.rows import read_rows
 from streameval.windows.segments import OTHER, WHOLE, Series, segment_names
@@ -84,7 +84,7 @@ class Reducer:
 
     def reduce(self, frame: pl.DataFrame) -> Iterator[Partial]:
         """`frame` is a model's predictions from a batch, each with a time."""
-        for piece in frame.iter_slices(RUN // len(self.model.scored_classes)):
+        for piece in frame.iter_slices(run_length(self.model, replay=True)):
             yield self._reduce(piece)
 
     def add(self, one: Partial, other: Partial) -> Partial:

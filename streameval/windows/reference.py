@@ -14,7 +14,7 @@ from streameval.windows.step import Stack
 class FileReference:
     def __init__(self, events: pl.DataFrame, model: Model, limits: Limits) -> None:
         self._segments = Segments(model, SeriesBudget(limits))
-        rings = Rings(self._segments, by_time=False)
+        rings = Rings(self._segments, replay=True)
         rings.keep([Span()], 0)
         untimed = events.with_columns(time=pl.lit(0, pl.Int64))
         rings.add(read_rows(untimed, model, self._segments.assign(untimed, served=True)), 0)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from math import isqrt
 from typing import cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from streameval.config import Model
 from streameval.histogram import Bools
 from streameval.state import Arrays, Key, Part, State
 from streameval.windows import cells
-from streameval.windows.backlog import RUN, Backlog
+from streameval.windows.backlog import Backlog, run_length
 from streameval.windows.count_ring import CountRing
 from streameval.windows.rows import Rows
 from streameval.windows.segments import Segments
@@ -20,12 +21,15 @@ from streameval.windows.time_ring import TimeRing
 
 
 class Rings:
-    """With `by_time`, count windows take rows in order of time and not of arrival."""
+    """In a `replay`, count windows take rows in order of time and not of arrival."""
 
-    def __init__(self, segments: Segments, *, by_time: bool) -> None:
+    def __init__(self, segments: Segments, *, replay: bool) -> None:
         self.timed: dict[Span, TimeRing] = {}
         self._counted: dict[Span, CountRing] = {}
-        self._segments, self._by_time = segments, by_time
+        self._segments, self._replay = segments, replay
+        self.run = run_length(segments.model, replay=replay)
+        self._row_size = isqrt(len(segments.model.scored_classes))
+        """How much a row counts towards what may wait, in step with the length of a run."""
         self._untallied: dict[int, Backlog] = defaultdict(Backlog)
         self._unbinned: dict[int, Backlog] = defaultdict(Backlog)
 
@@ -56,37 +60,39 @@ class Rings:
 
     def add(self, rows: Rows, delay: int) -> None:
         self._untallied[delay].add(rows)
-        if self._untallied[delay].scores >= RUN:
+        if self._untallied[delay].size >= self.run:
             self.flush_tallies()
 
     @property
     def unbinned(self) -> int:
-        return sum(b.scores for b in (*self._untallied.values(), *self._unbinned.values()))
+        return self._row_size * sum(
+            b.size for b in (*self._untallied.values(), *self._unbinned.values())
+        )
 
     def flush_tallies(self) -> None:
         for delay, backlog in self._untallied.items():
-            while backlog.scores:
-                rows = backlog.take_run(self._model)
+            while backlog.size:
+                rows = backlog.take(self.run, self._model)
                 if rings := self.fed_at(delay):
                     cells.add_tallies(rows, self._model, len(self._segments), rings)
                     self._unbinned[delay].add(rows)
                 if self._counted and not delay:
-                    ordered = rows.take(rows.time.argsort(kind="stable")) if self._by_time else rows
+                    ordered = rows.take(rows.time.argsort(kind="stable")) if self._replay else rows
                     for ring in self._counted.values():
                         ring.add(ordered, len(self._segments))
 
     def flush_scores(self, leave: int) -> None:
         """Bin the tallied rows, but for about so many of the newest scores."""
         for delay, backlog in self._unbinned.items():
-            while backlog.scores > leave:
-                rows = backlog.take_run(self._model)
+            while backlog.size * self._row_size > leave:
+                rows = backlog.take(self.run, self._model)
                 cells.add_scores(rows, self._model, len(self._segments), self.fed_at(delay))
 
     def advance(self, now: int, held: Mapping[Span, bool], held_from: int) -> None:
         """The `held` spans stay readable from an earlier moment; if true, their histograms too."""
         binned_until: dict[int, int] = {}
         for delay, backlog in (*self._untallied.items(), *self._unbinned.items()):
-            if backlog.scores:
+            if backlog.size:
                 binned_until[delay] = min(binned_until.get(delay, now - delay), backlog.earliest)
         for span, ring in self.timed.items():
             tallies_from = held_from if span in held else now

@@ -1,5 +1,7 @@
 """Every metric beside an outside reference, on random events split into random batches."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -97,7 +99,7 @@ TRUE_MULTICLASS = ("accuracy", "balanced_accuracy", "mcc", "kappa", "log_loss", 
 def measured(rng, rows, windows):
     cuts = np.unique([0, *rng.integers(rows.height, size=rng.integers(6)), rows.height])
     shuffled = rows[rng.permutation(rows.height)]
-    for first, stop in zip(cuts, cuts[1:], strict=False):
+    for first, stop in pairwise(cuts):
         windows.add(shuffled[first:stop], 0)
         if rng.random() < 0.5:
             windows.flush()
