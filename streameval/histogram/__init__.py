@@ -6,8 +6,8 @@ the error in AUC has a proven bound. No range of scores is assumed, and histogra
 order.
 """
 
-from streameval.histogram.binning import bin_sorted, merge, tie_openings
-from streameval.histogram.bins import Bins
+from streameval.histogram.binning import bin_sorted, interleave, merge, tie_openings
+from streameval.histogram.bins import Bins, Weights
 from streameval.histogram.ragged import Bools, Floats, Ints, Ragged
 from streameval.histogram.sorting import sort_by_row
 
@@ -17,7 +17,9 @@ __all__ = [
     "Floats",
     "Ints",
     "Ragged",
+    "Weights",
     "bin_sorted",
+    "interleave",
     "merge",
     "sort_by_row",
     "tie_openings",

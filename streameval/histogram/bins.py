@@ -1,15 +1,26 @@
 """The histogram itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streameval.histogram.ragged import Bools, Floats, Ints, Ragged
 from streameval.state import Arrays
 
 COLUMNS = ("mean", "low", "high", "positive", "negative")
+Weights = NDArray[Any]
+"""Floats or, while every event weighs 1, counts in the narrowest type that holds them."""
+
+
+def are_counts(weights: Weights) -> bool:
+    return weights.dtype.kind == "u"
+
+
+def narrowest(counts: Ints) -> Weights:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +34,11 @@ class Bins:
     mean: Floats
     low: Floats
     high: Floats
-    positive: Floats
-    negative: Floats
+    positive: Weights
+    negative: Weights
 
     @classmethod
-    def of_points(cls, rows: Ragged, scores: Floats, positive: Floats, negative: Floats) -> Self:
+    def of_points(cls, rows: Ragged, scores: Floats, positive: Weights, negative: Weights) -> Self:
         return cls(rows, scores, scores, scores, positive, negative)
 
     @classmethod
@@ -36,11 +47,18 @@ class Bins:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, prefix: str) -> Self:
-        return cls(Ragged(arrays[f"{prefix}offsets"]), *(arrays[prefix + name] for name in COLUMNS))
+        columns = (arrays.get(prefix + name, arrays[f"{prefix}mean"]) for name in COLUMNS)
+        return cls(Ragged(arrays[f"{prefix}offsets"]), *columns)
 
     def to_arrays(self, prefix: str) -> Arrays:
-        columns = {prefix + name: getattr(self, name) for name in COLUMNS}
+        same = ("low", "high") if self.all_points else ()
+        columns = {prefix + name: getattr(self, name) for name in COLUMNS if name not in same}
         return {f"{prefix}offsets": self.rows.offsets, **columns}
+
+    def in_floats(self) -> "Bins":
+        """For arithmetic on the weights, in which narrow counts would overflow."""
+        positive, negative = (np.asarray(w, np.float64) for w in (self.positive, self.negative))
+        return replace(self, positive=positive, negative=negative)
 
     @property
     def all_points(self) -> bool:

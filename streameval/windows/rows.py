@@ -57,8 +57,11 @@ def read_rows(frame: pl.DataFrame, model: Model, segments: NDArray[np.int32]) ->
     if model.classes and model.score_type == "logit":
         score = np.exp(score - score.max(0))
         score /= score.sum(0)
-    time, amounts = frame["time"].to_numpy(), map(optional, ("weight", "served", "covered"))
-    return Rows(time, segments, score, classes("prediction"), classes("label"), *amounts)
+    weight, served, covered = map(optional, ("weight", "served", "covered"))
+    if weight is not None and (weight == 1).all():
+        weight = None
+    time, prediction, label = frame["time"].to_numpy(), classes("prediction"), classes("label")
+    return Rows(time, segments, score, prediction, label, weight, served, covered)
 
 
 def concatenate(pieces: Sequence[Rows], model: Model) -> Rows:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from streameval.config import Model
-from streameval.histogram import Bins, Floats, Ints, bin_sorted, merge
+from streameval.histogram import Bins, Floats, Ints, bin_sorted, interleave, merge
 from streameval.lazy import lazy
 from streameval.metrics import Reference, Summary, Tally
 from streameval.state import Arrays
@@ -148,27 +148,26 @@ class Stack:
         return Stack(self.model, 1, steps, self.base and self.base.whole)
 
     def judged(self) -> Bins:
-        return self._judged
+        return self._judged.in_floats()
 
     def served(self) -> Bins:
-        return self._served
+        return self._served.in_floats()
 
     @lazy
     def _judged(self) -> Bins:
         parts = [part for step in self.steps for part in step.judged]
-        return self._merge([self.base.judged(), *parts] if self.base else parts, 1)
+        return self._merge([self.base._judged, *parts] if self.base else parts, 1)
 
     @lazy
     def _served(self) -> Bins:
         parts = [part for step in self.steps for part in step.served]
-        return self._merge([self.base.served(), *parts] if self.base else parts, SERVED_SHARE)
+        return self._merge([self.base._served, *parts] if self.base else parts, SERVED_SHARE)
 
     def _merge(self, parts: Sequence[Bins], share: int) -> Bins:
         limits = bin_limits(self.model, self.series) * FINE // share
-        unlimited = np.full(len(limits), 1 << 40)
-        merged = merge(parts, unlimited)
+        entries = interleave(parts, len(limits))
         # A row that is still exact stays so, however many steps it spans.
-        return bin_sorted(merged, np.where(merged.inexact_rows(), limits, unlimited), slack=2)
+        return bin_sorted(entries, np.where(entries.inexact_rows(), limits, 1 << 40), slack=2)
 
 
 def summary_of(judged: Stack, served: Stack, reference: Stack | None) -> Summary:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from streameval.config import Model
-from streameval.histogram import Bins, Bools, Floats, Ints, bin_sorted, sort_by_row
+from streameval.histogram import Bins, Bools, Floats, Ints, Weights, bin_sorted, sort_by_row
 from streameval.metrics import Tally
 from streameval.metrics.calibration import probabilities, surprise
 from streameval.windows.rows import Rows
@@ -91,7 +91,7 @@ def bin_rows(
     # A sampled prediction's weight is already scaled up, so `served` only selects.
     served = rows.weight if rows.served is None else _weights_of(rows.served > 0, rows)
     # One byte carries both splits through the sort.
-    flags = ((rows.label == classes) + 2 * (rows.prediction == classes).view(np.int8)).ravel()
+    flags = ((rows.label == classes) + 2 * (rows.prediction == classes).view(np.uint8)).ravel()
 
     for group in levels:
         row = group if scored == 1 else (group * scored + np.arange(scored)[:, None]).ravel()
@@ -105,19 +105,19 @@ def bin_rows(
         marks = flags.take(order)
         pair = []
         for bit, weight, limit in ((0, judged, limits), (1, served, limits // SERVED_SHARE)):
-            positive = ((marks >> bit) & 1).astype(np.float64)
+            positive = (marks >> bit) & 1
             if weight is None:
                 points = Bins.of_points(layout, scores, positive, 1 - positive)
             else:
                 each = weight.take(order, mode="wrap")
-                positive *= each
+                positive = positive * each
                 points = Bins.of_points(layout, scores, positive, each - positive).where(each > 0)
             pair.append(bin_sorted(points, limit))
         yield pair[0], pair[1]
 
 
-def _weights_of(chosen: Bools, rows: Rows) -> Floats | None:
+def _weights_of(chosen: Bools, rows: Rows) -> Weights | None:
     """The weights of the chosen rows and 0 for the others; None if that makes them all 1."""
     if chosen.all():
         return rows.weight
-    return chosen.astype(np.float64) if rows.weight is None else chosen * rows.weight
+    return chosen.view(np.uint8) if rows.weight is None else chosen * rows.weight
