@@ -1,8 +1,7 @@
 """Parts of the engine's state, and batches, as bytes. docs/storage.md describes the layout."""
 
-import io
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -46,14 +45,16 @@ def pack_batch(batch: Batch) -> bytes:
         "filtered": batch.filtered,
     }
     frames = [*batch.predictions.values(), *([batch.labels] if batch.labels.height else [])]
-    return _join(header, map(_pack_frame, frames))
+    # Once a batch is answered, lines matter only to the join.
+    unneeded = () if any("id" in frame for frame in frames) else ("line",)
+    return _join(header, (part for frame in frames for part in _pack_events(frame, unneeded)))
 
 
 def unpack_batch(data: bytes) -> Batch:
     if data.startswith(MAGIC):
         return unpack_summary(data)
     header, sections = _split(data)
-    frames = map(_unpack_frame, sections)
+    frames = map(_unpack_events, sections[::2], sections[1::2])
     predictions = {model: next(frames) for model in header["models"]}
     return Batch(
         header["source"],
@@ -64,12 +65,28 @@ def unpack_batch(data: bytes) -> Batch:
     )
 
 
+def _pack_events(frame: pl.DataFrame, unneeded: Collection[str]) -> tuple[bytes, bytes]:
+    """Numbers and text apart, since compressing numbers takes longer than writing them."""
+    numbers: list[pl.Series] = []
+    texts: list[pl.Series] = []
+    for column in frame.get_columns():
+        if column.name not in unneeded:
+            (texts if column.dtype == pl.String else numbers).append(column)
+    plain = pl.DataFrame(numbers).write_ipc_stream(None).getvalue()
+    return plain, _pack_frame(pl.DataFrame(texts))
+
+
+def _unpack_events(numbers: memoryview, texts: memoryview) -> pl.DataFrame:
+    frame = _unpack_frame(numbers).hstack(_unpack_frame(texts).get_columns())
+    return frame if "line" in frame else frame.with_columns(line=pl.int_range(1, pl.len() + 1))
+
+
 def _pack_frame(frame: pl.DataFrame) -> bytes:
     return frame.write_ipc_stream(None, compression="lz4").getvalue()
 
 
 def _unpack_frame(data: memoryview) -> pl.DataFrame:
-    return pl.read_ipc_stream(io.BytesIO(data))
+    return pl.read_ipc_stream(bytes(data))
 
 
 def _join(header: dict[str, Any], sections: Iterable[bytes]) -> bytes:
