@@ -15,6 +15,8 @@ import polars as pl
 from benchmarks import workload
 from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.load import Requests, cpu_seconds, recent_events, running
+from streameval.times import SECOND
+from streameval.windows.time_ring import QUIET
 
 EMPTY_SERVER = """
 import socket, sys
@@ -114,8 +116,8 @@ def run(scale=1.0):
 
     with running() as idle:
         requests.send(idle, frame.height)
-        time.sleep(2)
-        before, seconds = cpu_seconds(idle), max(10 * scale, 2)
+        time.sleep(QUIET / SECOND + 3)  # Until its last steps close, it is still at work.
+        before, seconds = cpu_seconds(idle), max(20 * scale, 2)
         time.sleep(seconds)
         share = 100 * (cpu_seconds(idle) - before) / seconds
         yield at_most("an idle daemon that holds 1,000 series", share, 2, "% of a core")

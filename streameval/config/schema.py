@@ -36,7 +36,7 @@ class Limits(Section):
     max_pending: PositiveInt = 10_000_000
     max_connections: PositiveInt = 512
     max_idempotency_keys: PositiveInt = 1_000_000
-    max_log_bytes: ByteSize = Field(ByteSize(64 * MIB), gt=0)
+    max_log_bytes: ByteSize = Field(ByteSize(256 * MIB), gt=0)
 
 
 class Tls(Section):

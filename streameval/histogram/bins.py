@@ -65,6 +65,11 @@ class Bins:
         """Whether the bins are known to be single scores, which then share one array."""
         return self.low is self.high
 
+    @property
+    def bulk(self) -> int:
+        """About how many bins would take as much memory, and as long to merge."""
+        return self.rows.entries // 2 if self.all_points else self.rows.entries
+
     def inexact_rows(self) -> Bools:
         return self.rows.reduce(np.logical_or, self.low < self.high, 0) > 0
 

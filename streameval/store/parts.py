@@ -20,8 +20,11 @@ class Parts:
     def __init__(self) -> None:
         self._saved: dict[Key, object] = {}
 
-    def write(self, database: sqlite3.Connection, state: State, prefix: Key) -> None:
-        """Make the stored parts under `prefix` equal to `state`, in the caller's transaction."""
+    def write(self, database: sqlite3.Connection, state: State, prefix: Key) -> int:
+        """Make the stored parts under `prefix` equal to `state`, in the caller's transaction.
+
+        Returns the number of bytes written.
+        """
         start = json.dumps(prefix)[:-1]
         rows = database.execute(
             "SELECT key FROM parts WHERE checkpoint = ? AND piece = 0 AND key >= ? AND key < ?",
@@ -40,8 +43,7 @@ class Parts:
             "DELETE FROM parts WHERE checkpoint = ? AND key = ?", [(CURRENT, key) for key in stored]
         )
         database.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM parts)")
-        for text, part in changed.items():
-            _insert(database, text, pack_part(part))
+        return sum(_insert(database, text, pack_part(part)) for text, part in changed.items())
 
     def remember(self, state: State, prefix: Key = ()) -> None:
         """Note that what `write` was given is now on disk."""
@@ -57,7 +59,7 @@ class Parts:
         return saved == part if isinstance(saved, str) and isinstance(part, str) else saved is part
 
 
-def _insert(database: sqlite3.Connection, key: str, data: bytes) -> None:
+def _insert(database: sqlite3.Connection, key: str, data: bytes) -> int:
     for piece, start in enumerate(range(0, len(data), PIECE_BYTES)):
         blob = data[start : start + PIECE_BYTES]
         row = database.execute(
@@ -66,3 +68,4 @@ def _insert(database: sqlite3.Connection, key: str, data: bytes) -> None:
         database.execute(
             "INSERT INTO parts VALUES (?, ?, ?, ?)", (CURRENT, key, piece, row.lastrowid)
         )
+    return len(data)

@@ -17,8 +17,6 @@ from streameval.times import DAY
 
 KEYS_LAST = DAY
 REWIND_LASTS = DAY
-REWIND_LOGS = 4
-"""A rewind point is given up once the log behind it is this many times `max_log_bytes`."""
 
 
 class Answer(NamedTuple):
@@ -58,6 +56,8 @@ class Store:
         self.rewind_points: list[RewindPoint] = []
         self.log_bytes = 0
         """How much has been logged since the last checkpoint."""
+        self.checkpoint_bytes = 0
+        """How much that checkpoint wrote."""
         self._last_entry = 0
         self._parts = Parts()
         self._open = ExitStack()
@@ -147,8 +147,7 @@ class Store:
                 if (
                     (undo and point.number >= undo.number)
                     or now - point.time - self.jumped_since(point) > REWIND_LASTS
-                    or self._log_after(writer, point.last_entry)[1]
-                    > REWIND_LOGS * limits.max_log_bytes
+                    or self._log_after(writer, point.last_entry)[1] > limits.max_log_bytes
                 ):
                     writer.execute("DELETE FROM checkpoints WHERE id = ?", (point.number,))
             # The log behind a rewind point can be replayed only under the config that decoded it.
@@ -160,7 +159,7 @@ class Store:
             writer.execute(
                 "DELETE FROM log WHERE entry <= (SELECT min(last_entry) FROM checkpoints)"
             )
-            self._parts.write(writer, state, ())
+            self.checkpoint_bytes = self._parts.write(writer, state, ())
             if jump:
                 number = writer.execute(insert, (None, *row, checksum(b"", *row), jump)).lastrowid
                 writer.execute(

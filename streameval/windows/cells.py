@@ -17,6 +17,9 @@ from streameval.windows.step import bin_limits, fine_limits
 from streameval.windows.summarise import bin_rows, tally_rows
 from streameval.windows.time_ring import TimeRing
 
+WORTH_POOLING = 3
+"""Up to this many scores a bin, the scores themselves cost less to keep than the bins."""
+
 
 class Cells:
     def __init__(self, time: Ints, rings: Sequence[TimeRing], oldest: Sequence[int]) -> None:
@@ -74,12 +77,13 @@ def add_scores(rows: Rows, model: Model, series: int, rings: Sequence[TimeRing])
         return
     limits = bin_limits(model, series)
     fine = np.tile(fine_limits(limits), cells.count)
+    by_level = bin_rows(rows, model, cells.levels(rows, series), fine, WORTH_POOLING)
     judged, served = (
         [
             [bins.between(at, at + len(limits)) for bins in kind]
             for at in range(0, len(fine), len(limits))
         ]
-        for kind in zip(*bin_rows(rows, model, cells.levels(rows, series), fine), strict=True)
+        for kind in zip(*by_level, strict=True)
     )
     for ring, number, first, stop in cells.steps():
         own_judged, own_served = (tuple(chain(*kind[first:stop])) for kind in (judged, served))

@@ -18,7 +18,7 @@ ACCURATE = 1024
 """From this many bins on, the accuracy table of docs/metrics.md must hold."""
 MOST_PARTS = 64
 PATIENCE = 5
-"""A step's parts are merged once the newcomers have this many times the entries of the first."""
+"""A step's parts are merged once the newcomers have this many times the bulk of the first."""
 Parts = tuple[Bins, ...]
 
 
@@ -71,8 +71,8 @@ class Step:
     def plus_scores(self, judged: Parts, served: Parts, limits: Ints) -> "Step":
         step = Step(self.tally, self.judged + judged, self.served + served, self.closed)
         sizes = zip(step.judged, step.served, strict=True)
-        merged, *added = (one.rows.entries + other.rows.entries for one, other in sizes)
-        enough = PATIENCE * max(merged, FINE * int(limits.max()))
+        merged, *added = (one.bulk + other.bulk for one, other in sizes)
+        enough = PATIENCE * max(merged, int(fine_limits(limits).sum()))
         if len(added) > MOST_PARTS or sum(added) > enough:
             return step.compacted(limits)
         return step
@@ -164,7 +164,7 @@ class Stack:
         return self._merge([self.base._served, *parts] if self.base else parts, SERVED_SHARE)
 
     def _merge(self, parts: Sequence[Bins], share: int) -> Bins:
-        limits = bin_limits(self.model, self.series) * FINE // share
+        limits = fine_limits(bin_limits(self.model, self.series)) // share
         entries = interleave(parts, len(limits))
         # A row that is still exact stays so, however many steps it spans.
         return bin_sorted(entries, np.where(entries.inexact_rows(), limits, 1 << 40), slack=2)

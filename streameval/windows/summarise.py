@@ -77,7 +77,7 @@ def _losses(rows: Rows, model: Model, judged: Bools) -> Iterator[tuple[str, int,
 
 
 def bin_rows(
-    rows: Rows, model: Model, levels: Sequence[Ints], limits: Ints
+    rows: Rows, model: Model, levels: Sequence[Ints], limits: Ints, slack: int = 1
 ) -> Iterator[tuple[Bins, Bins]]:
     """For each level, the labelled scores split by truth and the served ones split by prediction.
 
@@ -112,7 +112,7 @@ def bin_rows(
                 each = weight.take(order, mode="wrap")
                 positive = positive * each
                 points = Bins.of_points(layout, scores, positive, each - positive).where(each > 0)
-            pair.append(bin_sorted(points, limit))
+            pair.append(bin_sorted(points, limit, slack))
         yield pair[0], pair[1]
 
 
