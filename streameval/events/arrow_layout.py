@@ -21,6 +21,8 @@ class Extent:
     size: int = 0
     """In bytes, once decompressed."""
     depth: int = 0
+    shares: bool = False
+    """Whether rows may point to the same text, in a dictionary or in the buffers of views."""
 
 
 class _Table:
@@ -96,6 +98,7 @@ def measure(data: bytes) -> Extent:
             _require(kind in (_DICTIONARY, _RECORD_BATCH))
             batch = header.table(1) if kind == _DICTIONARY else header
             _measure_batch(batch, view[at : at + size], widest, extent)
+            extent.shares |= kind == _DICTIONARY or any(n for (n,) in batch.items(4, "<q"))
             extent.rows += batch.number(0, "<q") * (kind == _RECORD_BATCH)
         at += size
     _require(at == len(view))  # a second stream after the first would be lost

@@ -37,7 +37,8 @@ def read_arrow(data: bytes, limits: Limits) -> pl.DataFrame:
             raise TableError(Reason.TOO_DEEP, too_deep_message("the table", limits.max_nesting))
         _check_size(max(extent.size, extent.values, extent.rows * _ROW_BYTES), limits)
         frame = pl.read_ipc_stream(data)
-        _check_size(sum(map(_text_bytes, frame)) // _SHARING, limits)
+        if extent.shares:
+            _check_size(sum(map(_text_bytes, frame)) // _SHARING, limits)
     except (struct.error, *POLARS_FAILURES) as error:
         message = f"this is not one whole Arrow IPC stream: {quote(str(error))}"
         raise TableError(Reason.MALFORMED, message) from error
