@@ -38,7 +38,7 @@ def interleave(parts: Sequence[Bins], count: int) -> Bins:
     return Bins(layout, mean, low, high, positive, negative)
 
 
-def bin_sorted(entries: Bins, limits: Ints, slack: int = 1) -> Bins:
+def bin_sorted(entries: Bins, limits: Ints, slack: int | Ints = 1) -> Bins:
     """Pool tied entries, and bring each row with over `slack` times its limit within that limit."""
     rows = entries.rows
     opens = tie_openings(rows, entries.mean)

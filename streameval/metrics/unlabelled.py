@@ -86,7 +86,7 @@ def _isotonic(bins: Bins) -> Floats:
     positive, weight = bins.positive, bins.positive + bins.negative
     starts = np.arange(bins.rows.entries)
     while True:
-        share = positive / weight
+        share: Floats = positive / weight
         rises = np.flatnonzero(first[starts] | np.append(True, share[1:] > share[:-1]))
         if len(rises) == len(starts):
             return share.repeat(np.diff(starts, append=bins.rows.entries))

@@ -10,6 +10,7 @@ from streameval.histogram import Bins, Floats, Ints, bin_sorted, interleave, mer
 from streameval.lazy import lazy
 from streameval.metrics import Reference, Summary, Tally
 from streameval.state import Arrays
+from streameval.windows.span import STEPS
 from streameval.windows.summarise import SERVED_SHARE
 
 FINE = 4
@@ -166,8 +167,8 @@ class Stack:
     def _merge(self, parts: Sequence[Bins], share: int) -> Bins:
         limits = fine_limits(bin_limits(self.model, self.series)) // share
         entries = interleave(parts, len(limits))
-        # A row that is still exact stays so, however many steps it spans.
-        return bin_sorted(entries, np.where(entries.inexact_rows(), limits, 1 << 40), slack=2)
+        # An exact row stays so with as many scores as a window's closed steps could hold.
+        return bin_sorted(entries, limits, slack=np.where(entries.inexact_rows(), 2, STEPS // 2))
 
 
 def summary_of(judged: Stack, served: Stack, reference: Stack | None) -> Summary:
