@@ -143,7 +143,7 @@ class Ledger:
     def checkpoint_if_due(self) -> None:
         now, most = self.engine.now, self._setup.config.limits.max_log_bytes
         # A short log keeps the store small, but is not worth writing more than itself for.
-        worthwhile = max(most // 4, 2 * self.store.checkpoint_bytes)
+        worthwhile = max(most // 4, self.store.checkpoint_bytes)
         due = (
             self.store.log_bytes >= min(worthwhile, most)
             or self._applying_seconds >= max(REPLAY_SECONDS, 5 * self._checkpoint_seconds)

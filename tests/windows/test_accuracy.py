@@ -81,3 +81,16 @@ def test_a_window_is_exact_while_no_step_has_more_distinct_scores_than_bins():
         metrics.roc_auc_score(label, score), abs=1e-12
     )
     assert measures.value("roc_auc_error_bound")[0] == 0
+
+
+@pytest.mark.parametrize("count", [255, 65_535])
+def test_counts_outgrow_the_type_that_held_them(count):
+    windows = open_windows(HOUR, windows=["1h"], score_type="raw")
+    score = np.repeat([0.1, 0.1, 0.9], [count, count, 1])
+    label = np.repeat([0, 1, 1], [count, count, 1])
+    for _ in range(3):
+        windows.add(rows_of(windows.model, score, label), 0)
+        windows.state()
+    bins = windows.measures(Window.parse("1h")).summary.scores()
+    assert bins.positive.tolist() == [3 * count, 3]
+    assert bins.negative.tolist() == [3 * count, 0]
