@@ -89,7 +89,7 @@ def test_counts_outgrow_the_type_that_held_them(count):
     score = np.repeat([0.1, 0.1, 0.9], [count, count, 1])
     label = np.repeat([0, 1, 1], [count, count, 1])
     for _ in range(3):
-        windows.add(rows_of(windows.model, score, label), 0)
+        windows.add(rows_of(windows.model, score, label, time=HOUR), 0)
         windows.state()
     bins = windows.measures(Window.parse("1h")).summary.scores()
     assert bins.positive.tolist() == [3 * count, 3]
