@@ -40,6 +40,17 @@ def quote_all(names: Iterable[str]) -> str:
     return ", ".join(shown[:_MOST_NAMES] + ["..."] * (len(shown) > _MOST_NAMES)) or "none"
 
 
+def _quotes(seen: pl.Series) -> tuple[list[str], Ints]:
+    """A bounded number of quotes, and which is each value's. A name that repeats counts once."""
+    if seen.dtype.is_temporal() or seen.dtype.is_nested():
+        seen = seen.to_physical()  # a date may lie beyond the years that Python has
+    shown, chosen = seen.head(_MOST_QUOTED), np.arange(len(seen)).clip(max=_MOST_QUOTED)
+    if len(seen) > _MOST_QUOTED and (seen.dtype == pl.String or seen.dtype.is_integer()):
+        shown = seen.unique(maintain_order=True).head(_MOST_QUOTED)
+        chosen = seen.replace_strict(shown, chosen[: len(shown)], default=len(shown)).to_numpy()
+    return [*map(quote, shown), "(not shown)"], chosen
+
+
 class Rejects:
     """The rejects of one batch. A flood of them costs neither a message nor, in the end, a row."""
 
@@ -56,13 +67,11 @@ class Rejects:
         if not len(lines):
             return
         self._room -= len(lines)
-        messages = pl.Series([message])
-        if seen is not None:
-            if seen.dtype.is_temporal() or seen.dtype.is_nested():
-                seen = seen.to_physical()  # a date may lie beyond the years that Python has
-            quotes = [*map(quote, seen.head(_MOST_QUOTED)), "(not shown)"]
-            messages = pl.Series([message.replace("{}", text, 1) for text in quotes])
-        messages = messages.gather(np.arange(len(lines)).clip(max=len(messages) - 1))
+        if seen is None:
+            messages = pl.Series([message]).new_from_index(0, len(lines))
+        else:
+            quotes, chosen = _quotes(seen.head(len(lines)))
+            messages = pl.Series([message.replace("{}", text, 1) for text in quotes]).gather(chosen)
         reasons = pl.Series([reason.value]).new_from_index(0, len(lines))
         self._frames.append(pl.DataFrame({"line": lines, "reason": reasons, "message": messages}))
 
@@ -87,5 +96,5 @@ class Sieve:
             return
         rows = np.flatnonzero(bad & self.good)
         self.good[rows] = False
-        seen = None if seen is None else seen.gather(rows[:_MOST_QUOTED])
+        seen = None if seen is None else seen.gather(rows)
         self.rejects.add(self.lines[rows], reason, message, seen)

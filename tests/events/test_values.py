@@ -151,3 +151,15 @@ def test_typed_multiclass_scores(dtype):
     scores = pl.Series([GOOD_SCORES[0 if dtype else 1]], dtype=dtype)
     batch = decoder(defaults=INTENT).decode_frame(pl.DataFrame({"score": scores}))
     assert rows(batch, "score:0", "score:1", "score:2") == [(0.2, 0.7, 0.1)]
+
+
+def test_a_rare_bad_value_is_quoted_behind_thousands_of_a_common_one():
+    labels = ["default"] * 3000 + ["paid off"]
+    batch = decode(*({"score": 0.5, "label": label} for label in labels))
+    assert "'paid off'" in batch.rejects["message"][-1]
+
+
+def test_only_so_many_distinct_bad_values_are_quoted():
+    batch = decode(*({"score": 0.5, "label": f"x{number}"} for number in range(1500)))
+    assert "'x999'" in batch.rejects["message"][999]
+    assert "(not shown)" in batch.rejects["message"][1000]
