@@ -98,7 +98,7 @@ def measure(data: bytes) -> Extent:
             _require(kind in (_DICTIONARY, _RECORD_BATCH))
             batch = header.table(1) if kind == _DICTIONARY else header
             _measure_batch(batch, view[at : at + size], widest, extent)
-            extent.shares |= kind == _DICTIONARY or any(n for (n,) in batch.items(4, "<q"))
+            extent.shares |= kind == _DICTIONARY
             extent.rows += batch.number(0, "<q") * (kind == _RECORD_BATCH)
         at += size
     _require(at == len(view))  # a second stream after the first would be lost
@@ -124,7 +124,9 @@ def _measure_schema(schema: _Table, size: int) -> tuple[int, int]:
 def _measure_batch(batch: _Table, body: memoryview, widest: int, extent: Extent) -> None:
     nodes, buffers = batch.items(1, "<qq"), batch.items(2, "<qq")
     _require(batch.number(0, "<q") >= 0 and all(0 <= nulls <= length for length, nulls in nodes))
-    _require(all(0 <= count <= len(buffers) for (count,) in batch.items(4, "<q")))
+    view_buffers = [count for (count,) in batch.items(4, "<q")]
+    _require(all(0 <= count <= len(buffers) for count in view_buffers))
+    extent.shares |= any(view_buffers)
     extent.values += sum(length for length, _ in nodes)
     size, compressed = 0, batch.has(3)
     for offset, length in buffers:

@@ -47,8 +47,9 @@ class Bins:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, prefix: str) -> Self:
-        columns = (arrays.get(prefix + name, arrays[f"{prefix}mean"]) for name in COLUMNS)
-        return cls(Ragged(arrays[f"{prefix}offsets"]), *columns)
+        mean = arrays[f"{prefix}mean"]
+        whole = {f"{prefix}low": mean, f"{prefix}high": mean, **arrays}
+        return cls(Ragged(whole[f"{prefix}offsets"]), *(whole[prefix + name] for name in COLUMNS))
 
     def to_arrays(self, prefix: str) -> Arrays:
         same = ("low", "high") if self.all_points else ()
